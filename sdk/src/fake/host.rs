@@ -1,0 +1,131 @@
+//! The host's functions, answered from the fake machine.
+
+use std::collections::BTreeSet;
+
+use super::{CURRENT, Machine};
+use crate::{Enclosure, Fault, FaultKind, Format, LogRecord, Metadata, Output, PerfScope, Process, ProcessEntry, Result, RunOptions, User, Value};
+
+/// A parameter of the pack.
+pub fn param(name: &str) -> Result<Option<Value>> {
+    Ok(CURRENT.with_borrow(|machine| machine.params.get(name).cloned()))
+}
+
+/// An entry of the check's `args`.
+pub fn arg(name: &str) -> Option<Value> {
+    CURRENT.with_borrow(|machine| machine.args.get(name).cloned())
+}
+
+/// The machine's time, in seconds since 1970.
+pub fn now() -> i64 {
+    Machine::NOW
+}
+
+/// False where only commands can be run.
+pub fn has_files() -> bool {
+    true
+}
+
+/// A file's bytes.
+pub fn read_bytes(path: &str) -> Result<Vec<u8>> {
+    CURRENT.with_borrow(|machine| machine.files.get(path).cloned()).ok_or_else(|| absent(path))
+}
+
+/// A file's text.
+pub fn read(path: &str) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read_bytes(path)?).into_owned())
+}
+
+/// What a path is, links followed.
+pub fn stat(path: &str) -> Result<Metadata> {
+    let (kind, size, mode) = match read_bytes(path) {
+        Ok(bytes) => ("file", bytes.len() as u64, 0o644),
+        Err(_) => list(path).map(|_| ("folder", 0, 0o755))?,
+    };
+    Ok(Metadata { kind: kind.into(), size, mode, uid: 0, gid: 0 })
+}
+
+/// The names in a folder.
+pub fn list(path: &str) -> Result<Vec<String>> {
+    let folder = format!("{}/", path.trim_end_matches('/'));
+    let names: BTreeSet<String> =
+        CURRENT.with_borrow(|machine| machine.files.keys().filter_map(|file| Some(file.strip_prefix(&folder)?.split('/').next()?.into())).collect());
+    if names.is_empty() { Err(absent(path)) } else { Ok(names.into_iter().collect()) }
+}
+
+/// Runs commands, all at once.
+pub fn run_all(commands: &[Vec<String>], _options: &RunOptions) -> Result<Vec<Output>> {
+    CURRENT.with_borrow(|machine| commands.iter().map(|argv| machine.commands.get(argv).cloned().ok_or_else(|| absent(&argv.join(" ")))).collect())
+}
+
+/// The variables that match a granted name, or a prefix and `*`.
+pub fn env_vars(pattern: &str) -> Result<Vec<(String, String)>> {
+    let matches = |name: &str| pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix));
+    Ok(CURRENT.with_borrow(|machine| machine.env.clone()).into_iter().filter(|(name, _)| matches(name)).collect())
+}
+
+/// Some kernel log lines that contain one of the words, from the `start`th on. Empty at the end.
+pub fn kernel_log_page(words: &[String], start: u32) -> Result<Vec<LogRecord>> {
+    let wanted = |record: &&LogRecord| words.is_empty() || words.iter().any(|word| record.message.contains(word));
+    Ok(CURRENT.with_borrow(|machine| machine.log.iter().filter(wanted).skip(start as usize).cloned().collect()))
+}
+
+fn absent(what: &str) -> Fault {
+    Fault::new(FaultKind::Absent, format!("{what}: not on the fake machine"))
+}
+
+macro_rules! not_faked {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) -> $answer:ty;)*) => {$(
+        $(#[$doc])*
+        pub fn $name($($argument: $type),*) -> Result<$answer> {
+            $(let _ = $argument;)*
+            Err(Fault::new(FaultKind::Other, concat!("the fake host does not answer `", stringify!($name), "`: use `gpucheck pack test`")))
+        }
+    )*};
+}
+
+not_faked! {
+    /// The granted paths that match.
+    fn glob(pattern: &str) -> Vec<String>;
+    /// A link's text.
+    fn link_target(path: &str) -> Option<String>;
+    /// The path with every link resolved.
+    fn real_path(path: &str) -> String;
+    /// Whether this user has the rights in `mode`, some of `rwx`.
+    fn access(path: &str, mode: &str) -> bool;
+    /// The bytes that this user may still write there.
+    fn free_space(path: &str) -> u64;
+    /// Makes and removes a file in a folder.
+    fn try_temp_file(folder: &str) -> ();
+    /// A new folder for this check, removed when the run ends.
+    fn temp_dir() -> String;
+    /// Keeps that folder.
+    fn keep_temp_dir() -> ();
+    /// Opens a device for reading and writing, and closes it.
+    fn try_open(device: &str) -> ();
+    /// Some bytes of a device.
+    fn read_device(device: &str, offset: u64, length: u32) -> Vec<u8>;
+    /// Where a program that the pack may run is installed.
+    fn which(name: &str) -> Option<String>;
+    /// Loads each library in its own child process.
+    fn load_libraries(paths: &[String], options: &RunOptions) -> Vec<Output>;
+    /// Who gpucheck runs as.
+    fn current_user() -> User;
+    /// The process named by the `pid` parameter.
+    fn target_process() -> Option<Process>;
+    /// The processes whose program matches a regular expression.
+    fn processes(pattern: &str) -> Vec<ProcessEntry>;
+    /// The container that gpucheck runs in.
+    fn container() -> Option<Enclosure>;
+    /// The virtual machine that gpucheck runs in.
+    fn virtual_machine() -> Option<Enclosure>;
+    /// Opens and closes a disabled perf event: `clock`, `cycles` or a PMU's name.
+    fn try_perf_event(scope: PerfScope, kernel: bool, event: &str) -> ();
+    /// The texts at a path of a document.
+    fn select(format: Format, text: &str, path: &str) -> Vec<String>;
+    /// The groups of a regular expression's first match, the whole match first; empty if none.
+    fn captures(text: &str, pattern: &str) -> Vec<Option<String>>;
+    /// The lines split at their first separator.
+    fn key_values(text: &str, separator: &str) -> Vec<(String, String)>;
+    /// Compares two versions: -1, 0 or 1.
+    fn compare_versions(a: &str, b: &str) -> i8;
+}

@@ -1,0 +1,49 @@
+//! The capabilities. Each request needs a grant in the pack's manifest.
+
+#[cfg(target_family = "wasm")]
+pub use crate::bindings::gpucheck::check::host::*;
+#[cfg(not(target_family = "wasm"))]
+pub use crate::fake::host::*;
+use crate::{Fault, FaultKind, LogRecord, Output, Result, RunOptions};
+
+/// Whether a path is there.
+pub fn exists(path: &str) -> Result<bool> {
+    match stat(path) {
+        Ok(_) => Ok(true),
+        Err(fault) if fault.kind == FaultKind::Absent => Ok(false),
+        Err(fault) => Err(fault),
+    }
+}
+
+/// A variable, if it is set.
+pub fn env(name: &str) -> Result<Option<String>> {
+    Ok(env_vars(name)?.into_iter().find(|(key, _)| key == name).map(|(_, value)| value))
+}
+
+/// Runs one command with the default options.
+pub fn run(argv: &[&str]) -> Result<Output> {
+    let options = RunOptions { timeout_ms: None, env: Vec::new() };
+    run_all(&[owned(argv)], &options)?.pop().ok_or_else(|| Fault::new(FaultKind::Other, "the host gave no result"))
+}
+
+/// The kernel log lines that contain one of the words, oldest first and a page at a time.
+pub fn kernel_log(words: &[&str]) -> impl Iterator<Item = Result<LogRecord>> + use<> {
+    let words = owned(words);
+    let mut page = Vec::new().into_iter();
+    let mut start = Some(0);
+    std::iter::from_fn(move || {
+        if page.len() == 0 {
+            let from = start.take()?;
+            page = match kernel_log_page(&words, from) {
+                Ok(records) => records.into_iter(),
+                Err(fault) => return Some(Err(fault)),
+            };
+            start = (page.len() > 0).then(|| from + page.len() as u32);
+        }
+        page.next().map(Ok)
+    })
+}
+
+fn owned(words: &[&str]) -> Vec<String> {
+    words.iter().map(|&word| word.to_owned()).collect()
+}
