@@ -49,14 +49,14 @@ private fn refusal(path) {
         return finding("mode", `permission denied on the folder of ${path}`, look);
     }
     let me = user();
-    let in_group = users::holds_group(me, node.gid);
+    let open_to_group = (node.mode & 0o060) == 0o060;
     let denied = `permission denied on ${path}`;
-    if node.mode & 0o006 == 0o006 || (node.mode & 0o060 == 0o060 && in_group) {
+    if (node.mode & 0o006) == 0o006 || (open_to_group && users::holds_group(me, node.gid)) {
         let look = [`getfacl ${quote(path)}`, "# Look for a denial by SELinux or AppArmor, or a nodev mount."];
         finding("policy", `${denied}, although its mode allows this user`, look.join("\n"))
-    } else if node.mode & 0o060 != 0o060 || node.gid == 0 {
+    } else if !open_to_group || node.gid == 0 {
         let detail = `${denied}: its mode is ${to_octal(node.mode & 0o777)}, with owner ${node.uid}:${node.gid}`;
-        finding("mode", detail, containers::on_host(open_to_group(path)))
+        finding("mode", detail, containers::on_host(give_to_group(path)))
     } else if containers::runtime() != () {
         let detail = `${denied}: the container's user lacks its group, ${node.gid}`;
         finding("container-group", detail, containers::add_group(node.gid))
@@ -68,15 +68,15 @@ private fn refusal(path) {
 private fn missing_group(denied, me, gid) {
     let group = users::group_name(gid) ?? `${gid}`;
     if users::listed_in_group(me, gid) {
-        let fix = ["# Log in again or, for this shell only:", `newgrp ${quote(group)}`];
-        return finding("stale-login", `${denied}: ${me.name} joined the group ${group} after this login`, fix.join("\n"));
+        let fix = "# Log in again or, for this shell only:\nnewgrp " + quote(group);
+        return finding("stale-login", `${denied}: ${me.name} joined the group ${group} after this login`, fix);
     }
     let account = if me.name == () { `"$USER"` } else { quote(me.name) };
     let fix = [`sudo usermod -aG ${quote(group)} ${account}`, "# Then log in again."];
     finding("not-in-group", `${denied}: this user is not in its group, ${group}`, fix.join("\n"))
 }
 
-private fn open_to_group(path) {
+private fn give_to_group(path) {
     [
         `sudo chgrp video ${quote(path)} && sudo chmod g+rw ${quote(path)}`,
         "# That opens it to the video group until the next boot. To keep it, correct the driver's udev rule.",
