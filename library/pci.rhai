@@ -106,8 +106,8 @@ fn aer_verdict(device, max_correctable) {
     ].join("\n"))
 }
 
-/// The verdict on finding `count` GPUs, one at least, where `expected` (an integer, or `()` if unset) should be.
-/// With no expectation, a count that is no power of two warns. `parameter` is its name: `"nvidia.expected_gpus"`.
+/// The verdict on finding `count` GPUs where `expected` (an integer, or `()` if unset) should be.
+/// Unset, a count that is no power of two warns. `parameter` names the setting: `"nvidia.expected_gpus"`.
 fn count_verdict(count, expected, parameter) {
     let found = plural(count, "GPU");
     let confirm = `# If this machine should have ${count}, say so with --set ${parameter}=${count}`;

@@ -1,0 +1,39 @@
+// What the checks and the facts both report.
+
+import "gpucheck/distro" as distro;
+import "gpucheck/pci" as pci;
+
+/// The GPUs on the bus, as `pci::gpus` gives them. Other vendors' displays are a BMC's or a hypervisor's.
+fn gpus() {
+    pci::gpus(()).filter(|gpu| vendor_name(gpu) != ())
+}
+
+/// Text such as `8 x AMD 1002:74a1`, with a part for each model. It is empty if there are no `gpus`.
+fn tally(gpus) {
+    let models = gpus.map(|gpu| model(gpu));
+    models.unique().map(|name| `${models.filter(|other| other == name).len} x ${name}`).join(", ")
+}
+
+/// The vendor and PCI id of a GPU, as text such as `AMD 1002:74a1`. Product names are left to the vendors' packs.
+fn model(gpu) {
+    `${vendor_name(gpu)} ${gpu.vendor}:${gpu.device}`.replaced("0x", "")
+}
+
+/// The distribution's name and version as text, or `()`.
+fn distribution() {
+    let release = distro::os_release();
+    release.get("PRETTY_NAME") ?? release.get("ID")
+}
+
+/// The kernel's release as text, or `()`.
+fn kernel() {
+    read_value("/proc/sys/kernel/osrelease")
+}
+
+private fn vendor_name(gpu) {
+    switch gpu.vendor {
+        "0x1002" => "AMD",
+        "0x10de" => "NVIDIA",
+        "0x8086" => "Intel",
+    }
+}
