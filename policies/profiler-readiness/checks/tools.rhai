@@ -1,0 +1,34 @@
+// The SDK's commands.
+
+import "lib/children" as children;
+import "lib/paths" as paths;
+import "lib/release" as release;
+import "lib/repair" as repair;
+import "lib/root" as root;
+
+/// `args.names` are the names that the command has had, `args.since` is the first SDK known to have it, and
+/// `args.required` says whether its absence fails.
+fn present(args) {
+    let name = args.names[0];
+    let path = children::find_tool(args.names);
+    if path != () {
+        let on_path = paths::on_path(file_name(path));
+        let note = if on_path == () { " (not on PATH)" } else if on_path != path { ` (PATH has ${on_path})` };
+        return pass(path + (note ?? "")).data("path", path);
+    }
+    if release::predates(args.since) {
+        return release::too_old_for(name);
+    }
+    let expected = `${root::find().path}/bin/${name}`;
+    let flaw = if paths::resolved(expected) == () { "is missing" } else { "is not executable" };
+    let detail = `${expected} ${flaw}, and PATH has no ${name}`;
+    (if args.required { fail(detail) } else { warn(detail) }).fix(repair::reinstall_sdk()).action("configure")
+}
+
+fn avail_runnable() {
+    let result = children::run_tool("rocprofv3-avail", ["--help"], 10000);
+    if result.ok {
+        return pass("rocprofv3-avail --help works");
+    }
+    children::explained(warn(`rocprofv3-avail --help ${result.outcome}`), result)
+}

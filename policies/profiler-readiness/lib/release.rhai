@@ -1,0 +1,36 @@
+// Which release of ROCm and of ROCprofiler-SDK is installed. The two are numbered apart.
+
+import "gpucheck/libraries" as libraries;
+import "lib/root" as root;
+
+/// ROCm's version without its build number, such as `"6.2.2"`, or `()`. Debian's packages do not record it.
+fn rocm() {
+    let rocm = root::find();
+    for folder in [rocm.tree, rocm.path].unique() {
+        let recorded = ();
+        try { recorded = read_value(`${folder}/.info/version`)?.capture(`\A\d+(?:\.\d+){2,3}`); } catch { }
+        if recorded != () {
+            return recorded;
+        }
+    }
+}
+
+/// The `X.Y.Z` in the name of the SDK library's real file, or `()`.
+fn sdk_library() {
+    once("sdk-version", || {
+        let path = root::find().library_folders.find_map(|folder| libraries::newest(folder, "librocprofiler-sdk.so"));
+        if path != () { libraries::version(path)?.capture(`\A\d+\.\d+\.\d+`) }
+    })
+}
+
+/// Whether the SDK is known to be older than `version`, by its library's name or by the ROCm release it came in.
+fn predates(version) {
+    let shipped_in = #{ "6.2": "0.4.0", "6.3": "0.5.0", "6.4": "0.6.0", "7.0": "1.0.0" };
+    let known = [sdk_library(), shipped_in.get(rocm()?.capture(`\A\d+\.\d+`) ?? "")];
+    known.some(|installed| installed != () && compare_versions(installed, version) < 0)
+}
+
+/// The skip for a file, `name`, that the installed release does not have yet.
+fn too_old_for(name) {
+    skip(`this release of ROCprofiler-SDK does not need ${name}`)
+}
