@@ -1,0 +1,94 @@
+//! What the machine's present state adds to its log. A saved log may be another machine's, so an incident
+//! is only played down on proof from this one. A file that cannot be read proves nothing.
+
+use gpucheck_sdk::{Value, host};
+
+use crate::kind::Kind;
+use crate::ledger::Incident;
+
+const DEVICES: &str = "/sys/bus/pci/devices";
+const KFD_NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
+
+/// The check that already fails for this fault, so that the log need only say when it happened.
+pub fn reporting_check(incident: &Incident) -> Option<&'static str> {
+    let on_device = |shows: fn(&str) -> bool| incident.device.as_deref().is_some_and(shows);
+    match incident.kind {
+        Kind::UnknownSymbol if lacks_driver() => Some("driver.loaded"),
+        Kind::InitFailed | Kind::SelfTest | Kind::BadPageLimit if on_device(is_unbound) => Some("driver.bound"),
+        Kind::BadPageLimit if on_device(has_too_many_bad_pages) => Some("pages.retired"),
+        Kind::ComputeRefused if lacks_compute_node() == Some(true) => Some("driver.compute"),
+        Kind::LostFromBus if on_device(reads_as_gone) => Some("pcie.link"),
+        Kind::PcieFatal if on_device(has_fatal_pcie_errors) => Some("pcie.aer"),
+        Kind::Uncorrectable | Kind::PoisonConsumed => uncorrectable_check(incident.device.as_deref()?),
+        Kind::FatalInterrupt | Kind::RasReset => bound_gpus()?.iter().find_map(|gpu| uncorrectable_check(gpu)),
+        _ => None,
+    }
+}
+
+/// Whether it is an error on a PCIe port that is known to lead to no GPU.
+pub fn is_unrelated(incident: &Incident) -> bool {
+    let leads_elsewhere = |port: &str| {
+        let below = format!("{}/", host::real_path(&format!("{DEVICES}/{port}")).ok()?);
+        let is_below = |gpu: &String| {
+            host::real_path(&format!("{DEVICES}/{gpu}")).map_or(true, |path| (path + "/").starts_with(&below))
+        };
+        Some(!bound_gpus()?.iter().any(is_below))
+    };
+    incident.kind == Kind::PortError && incident.device.as_deref().and_then(leads_elsewhere) == Some(true)
+}
+
+fn bound_gpus() -> Option<Vec<String>> {
+    let mut names = host::list("/sys/bus/pci/drivers/amdgpu").ok()?;
+    names.retain(|name| name.contains(':'));
+    Some(names)
+}
+
+fn lacks_driver() -> bool {
+    let is_amd = |device: &String| attribute(device, "vendor").trim() == "0x1002";
+    host::exists("/sys/module/amdgpu") == Ok(false) && host::list(DEVICES).is_ok_and(|all| all.iter().any(is_amd))
+}
+
+fn is_unbound(gpu: &str) -> bool {
+    host::exists(&format!("{DEVICES}/{gpu}")) == Ok(true)
+        && host::link_target(&format!("{DEVICES}/{gpu}/driver")) == Ok(None)
+}
+
+/// Whether KFD has fewer GPU nodes than there are GPUs, which it can only if one is missing.
+fn lacks_compute_node() -> Option<bool> {
+    let mut gpu_nodes = 0;
+    for node in host::list(KFD_NODES).ok()? {
+        gpu_nodes += usize::from(counts(&host::read(&format!("{KFD_NODES}/{node}/properties")).ok()?, "simd_count "));
+    }
+    Some(gpu_nodes < bound_gpus()?.len())
+}
+
+/// A device that is gone reads as all ones.
+fn reads_as_gone(gpu: &str) -> bool {
+    attribute(gpu, "current_link_width").trim() == "63"
+}
+
+fn has_too_many_bad_pages(gpu: &str) -> bool {
+    let Ok(Some(Value::Integer(limit))) = host::param("bad_page_threshold") else { return false };
+    attribute(gpu, "ras/gpu_vram_bad_pages").lines().count() as i64 >= limit
+}
+
+fn has_fatal_pcie_errors(gpu: &str) -> bool {
+    counts(&attribute(gpu, "aer_dev_fatal"), "TOTAL_ERR_FATAL ")
+}
+
+fn uncorrectable_check(gpu: &str) -> Option<&'static str> {
+    let mut counters = host::list(&format!("{DEVICES}/{gpu}/ras")).ok()?;
+    counters.retain(|name| name.ends_with("_err_count") || name.starts_with("aca_"));
+    let block = counters.iter().find(|name| counts(&attribute(gpu, &format!("ras/{name}")), "ue: "))?;
+    Some(if block.contains("xgmi") { "xgmi.errors" } else { "ecc.uncorrectable" })
+}
+
+/// The text of one of a GPU's files, or none of it.
+fn attribute(gpu: &str, name: &str) -> String {
+    host::read(&format!("{DEVICES}/{gpu}/{name}")).unwrap_or_default()
+}
+
+/// Whether the text has a number above zero after this label.
+fn counts(text: &str, label: &str) -> bool {
+    text.lines().any(|line| line.strip_prefix(label).and_then(|count| count.parse::<u64>().ok()) > Some(0))
+}
