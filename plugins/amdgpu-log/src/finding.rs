@@ -3,10 +3,10 @@
 use gpucheck_sdk::{Finding, host, warn};
 
 use crate::ledger::Incident;
-use crate::machine;
 
-/// What happened, who caused it, when, and the driver's own words.
-pub fn describe(incident: &Incident) -> Finding {
+/// What happened, who caused it, when, and the driver's own words. If another check already fails for
+/// the same fault, this only warns and points to it.
+pub fn describe(incident: &Incident, reporting_check: Option<&str>) -> Finding {
     let profile = incident.kind.profile();
     let culprits = match incident.processes.as_slice() {
         [] => String::new(),
@@ -17,7 +17,7 @@ pub fn describe(incident: &Incident) -> Finding {
     let sequel = if incident.was_reset { ", then a GPU reset" } else { "" };
     let event = format!("{}{culprits}{repeats} {age}{sequel}", profile.title);
 
-    let finding = match machine::reporting_check(incident) {
+    let finding = match reporting_check {
         Some(check) => warn(format!("{event} (see {check})")),
         None => {
             let (action, fix) = profile.remedy;

@@ -40,6 +40,11 @@ fn judge(topic: Topic, healthy: &str) -> Result<Verdict> {
         ledger.read(&record?);
     }
     let incidents = ledger.close().into_iter().filter(|incident| incident.kind.profile().topic == topic);
-    let incidents = incidents.filter(|incident| !machine::is_unrelated(incident));
-    Ok(Verdict::of(incidents.map(|incident| finding::describe(&incident)), healthy))
+    // A saved log may be another machine's.
+    let is_local = !host::kernel_log_is_saved(&WORDS.map(String::from))?;
+    let findings = incidents.filter(|incident| !(is_local && machine::is_unrelated(incident))).map(|incident| {
+        let reporting_check = if is_local { machine::reporting_check(&incident) } else { None };
+        finding::describe(&incident, reporting_check)
+    });
+    Ok(Verdict::of(findings, healthy))
 }

@@ -1,5 +1,4 @@
-//! What the machine's present state adds to its log. A saved log may be another machine's, so an incident
-//! is only played down on proof from this one. A file that cannot be read proves nothing.
+//! What the machine's present state adds to its log. A file that cannot be read proves nothing.
 
 use gpucheck_sdk::{Value, host};
 
@@ -13,7 +12,7 @@ const KFD_NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
 pub fn reporting_check(incident: &Incident) -> Option<&'static str> {
     let on_device = |shows: fn(&str) -> bool| incident.device.as_deref().is_some_and(shows);
     match incident.kind {
-        Kind::UnknownSymbol if lacks_driver() => Some("driver.loaded"),
+        Kind::UnknownSymbol if host::exists("/sys/module/amdgpu") == Ok(false) => Some("driver.loaded"),
         Kind::InitFailed | Kind::SelfTest | Kind::BadPageLimit if on_device(is_unbound) => Some("driver.bound"),
         Kind::BadPageLimit if on_device(has_too_many_bad_pages) => Some("pages.retired"),
         Kind::ComputeRefused if lacks_compute_node() == Some(true) => Some("driver.compute"),
@@ -41,11 +40,6 @@ fn bound_gpus() -> Option<Vec<String>> {
     let mut names = host::list("/sys/bus/pci/drivers/amdgpu").ok()?;
     names.retain(|name| name.contains(':'));
     Some(names)
-}
-
-fn lacks_driver() -> bool {
-    let is_amd = |device: &String| attribute(device, "vendor").trim() == "0x1002";
-    host::exists("/sys/module/amdgpu") == Ok(false) && host::list(DEVICES).is_ok_and(|all| all.iter().any(is_amd))
 }
 
 fn is_unbound(gpu: &str) -> bool {

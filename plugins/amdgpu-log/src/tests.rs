@@ -172,6 +172,7 @@ fn counters_of_this_machine_spare_a_second_failure() {
     let with_errors_on = |gpu| machine.clone().file(&format!("/sys/bus/pci/devices/{gpu}/ras/umc_err_count"), "ue: 1");
     assert_eq!(only_finding(&with_errors_on(GPU)).status, Status::Warn);
     assert_eq!(only_finding(&with_errors_on(OTHER)).status, Status::Fail);
+    assert_eq!(only_finding(&with_errors_on(GPU).saved_log()).status, Status::Fail);
 }
 
 #[test]

@@ -1,0 +1,22 @@
+// Remedies that several checks share. Each gives the `verdict` back with its text and its action.
+
+/// For a part that must be replaced.
+fn ticket(verdict) {
+    with_bundle(verdict, "Drain the node, and send this bundle to your vendor:").action("contact-vendor")
+}
+
+/// For a state that a cold start may clear.
+fn power_cycle(verdict) {
+    let advice = "Drain the node, save the evidence, then power-cycle it. "
+        + "If the fault returns, send your vendor the bundle.";
+    with_bundle(verdict, advice).action("reboot")
+}
+
+/// For an early sign, with which the node can stay in service.
+fn watch(verdict) {
+    with_bundle(verdict, "The node can stay in service. If the count grows, send your vendor this bundle:")
+}
+
+private fn with_bundle(verdict, advice) {
+    verdict.fix([`# ${advice}`, "sudo gpucheck bundle --output ticket.tar.gz"].join("\n"))
+}
