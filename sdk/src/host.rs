@@ -4,7 +4,9 @@
 pub use crate::bindings::gpucheck::check::host::*;
 #[cfg(not(target_family = "wasm"))]
 pub use crate::fake::host::*;
-use crate::{Fault, FaultKind, LogRecord, Output, Result, RunOptions};
+#[cfg(not(target_family = "wasm"))]
+use crate::{Fault, LogRecord, Output, RunOptions};
+use crate::{FaultKind, Result};
 
 /// Whether a path is there.
 pub fn exists(path: &str) -> Result<bool> {

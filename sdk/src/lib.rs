@@ -38,8 +38,8 @@ pub mod bindings {
 }
 
 pub use bindings::gpucheck::check::types::{
-    Action, Enclosure, Fault, FaultKind, Finding, Format, LogRecord, Metadata, Output, PerfScope, Process, ProcessEntry, RunOptions,
-    Status, User, Value, Verdict,
+    Action, Enclosure, Fault, FaultKind, Finding, Format, LogRecord, Metadata, Output, PerfScope, Process,
+    ProcessEntry, RunOptions, Status, User, Value, Verdict,
 };
 pub use verdict::{fail, pass, skip, unknown, warn};
 

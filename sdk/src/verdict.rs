@@ -30,7 +30,15 @@ pub fn unknown(message: impl Into<String>) -> Finding {
 impl Finding {
     /// A finding with no subject and no remedy.
     pub fn new(status: Status, message: impl Into<String>) -> Self {
-        Self { status, subject: String::new(), message: message.into(), fix: String::new(), action: Action::None, unix_time: None, data: Vec::new() }
+        Self {
+            status,
+            subject: String::new(),
+            message: message.into(),
+            fix: String::new(),
+            action: Action::None,
+            unix_time: None,
+            data: Vec::new(),
+        }
     }
 
     /// Names the device or file that it is about.

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{CURRENT, Machine};
-use crate::{Enclosure, Fault, FaultKind, Format, LogRecord, Metadata, Output, PerfScope, Process, ProcessEntry, Result, RunOptions, User, Value};
+use crate::{
+    Enclosure, Fault, FaultKind, Format, LogRecord, Metadata, Output, PerfScope, Process, ProcessEntry, Result,
+    RunOptions, User, Value,
+};
 
 /// A parameter of the pack.
 pub fn param(name: &str) -> Result<Option<Value>> {
@@ -47,14 +50,17 @@ pub fn stat(path: &str) -> Result<Metadata> {
 /// The names in a folder.
 pub fn list(path: &str) -> Result<Vec<String>> {
     let folder = format!("{}/", path.trim_end_matches('/'));
-    let names: BTreeSet<String> =
-        CURRENT.with_borrow(|machine| machine.files.keys().filter_map(|file| Some(file.strip_prefix(&folder)?.split('/').next()?.into())).collect());
+    let names: BTreeSet<String> = CURRENT.with_borrow(|machine| {
+        machine.files.keys().filter_map(|file| Some(file.strip_prefix(&folder)?.split('/').next()?.into())).collect()
+    });
     if names.is_empty() { Err(absent(path)) } else { Ok(names.into_iter().collect()) }
 }
 
 /// Runs commands, all at once.
 pub fn run_all(commands: &[Vec<String>], _options: &RunOptions) -> Result<Vec<Output>> {
-    CURRENT.with_borrow(|machine| commands.iter().map(|argv| machine.commands.get(argv).cloned().ok_or_else(|| absent(&argv.join(" ")))).collect())
+    CURRENT.with_borrow(|machine| {
+        commands.iter().map(|argv| machine.commands.get(argv).cloned().ok_or_else(|| absent(&argv.join(" ")))).collect()
+    })
 }
 
 /// The variables that match a granted name, or a prefix and `*`.
@@ -67,6 +73,11 @@ pub fn env_vars(pattern: &str) -> Result<Vec<(String, String)>> {
 pub fn kernel_log_page(words: &[String], start: u32) -> Result<Vec<LogRecord>> {
     let wanted = |record: &&LogRecord| words.is_empty() || words.iter().any(|word| record.message.contains(word));
     Ok(CURRENT.with_borrow(|machine| machine.log.iter().filter(wanted).skip(start as usize).cloned().collect()))
+}
+
+/// True if that log is a file given with `--kernel-log`, and so perhaps another machine's.
+pub fn kernel_log_is_saved(_words: &[String]) -> Result<bool> {
+    Ok(CURRENT.with_borrow(|machine| machine.log_is_saved))
 }
 
 fn absent(what: &str) -> Fault {

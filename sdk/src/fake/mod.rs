@@ -24,6 +24,7 @@ pub struct Machine {
     env: BTreeMap<String, String>,
     commands: BTreeMap<Vec<String>, Output>,
     log: Vec<LogRecord>,
+    log_is_saved: bool,
 }
 
 impl Machine {
@@ -61,7 +62,15 @@ impl Machine {
 
     /// Adds a command that prints `stdout` and exits with `exit_code`.
     pub fn command(mut self, argv: &[&str], exit_code: i32, stdout: &str) -> Self {
-        let output = Output { exit_code: Some(exit_code), signal: None, stdout: stdout.into(), stderr: String::new(), timed_out: false, truncated: false, missing: Vec::new() };
+        let output = Output {
+            exit_code: Some(exit_code),
+            signal: None,
+            stdout: stdout.into(),
+            stderr: String::new(),
+            timed_out: false,
+            truncated: false,
+            missing: Vec::new(),
+        };
         self.commands.insert(argv.iter().map(|&word| word.into()).collect(), output);
         self
     }
@@ -71,6 +80,11 @@ impl Machine {
         let unix_time = Some((Self::NOW - i64::from(age_seconds)) as f64);
         self.log.extend(text.lines().map(|line| LogRecord { message: line.into(), unix_time, uptime: None }));
         self
+    }
+
+    /// Makes the log one that was given with `--kernel-log`.
+    pub fn saved_log(self) -> Self {
+        Self { log_is_saved: true, ..self }
     }
 
     /// Runs a check on this machine.

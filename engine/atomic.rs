@@ -1,0 +1,42 @@
+//! Replaces a file so that a reader, or a crash, sees the old one or the new one whole.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// For what others may read. The umask applies.
+pub(crate) const SHARED: u32 = 0o644;
+pub(crate) const PRIVATE: u32 = 0o600;
+
+/// A link is followed, and a device or a pipe such as /dev/stdout is written as it is.
+pub(crate) fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let written = match fs::metadata(path) {
+        Ok(found) if !found.is_file() || path.starts_with("/dev") && !path.starts_with("/dev/shm") => {
+            fs::write(path, bytes)
+        }
+        Ok(_) => path.canonicalize().and_then(|real| replace(&real, bytes, mode)),
+        Err(_) => std::path::absolute(path).and_then(|new| replace(&new, bytes, mode)),
+    };
+    written.map_err(Error::io(path))
+}
+
+fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    // The suffix keeps a reader of `*.prom` or `*.json` away from the unfinished file.
+    let file = tempfile::Builder::new()
+        .prefix(".gpucheck-")
+        .suffix(".tmp")
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(folder);
+    let mut file =
+        file.map_err(|error| io::Error::new(error.kind(), format!("cannot write in its folder: {}", error.kind())))?;
+    file.as_file_mut().write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    // Not every file system can sync a folder, and the file is in place either way.
+    let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}

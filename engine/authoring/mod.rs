@@ -1,0 +1,3 @@
+//! Tools for the authors of packs.
+
+pub(crate) mod cases;

@@ -1,0 +1,104 @@
+//! The commands that run checks.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::Args;
+
+use super::options::RunOptions;
+use super::output::{self, Format, ReportOptions};
+use super::{describe, packs, signals};
+use crate::machine::described::Described;
+use crate::{Machine, Pack, Report, Run, atomic, bundle, parse};
+
+/// Where a shipped pack keeps the sample that `gpucheck demo` judges.
+const SAMPLE: &str = "machines/demo.toml";
+
+#[derive(Args)]
+pub(super) struct Check {
+    #[command(flatten)]
+    options: RunOptions,
+    #[command(flatten)]
+    pub report: ReportOptions,
+    /// Also write the report to this file, without colour
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// List the checks, and run none
+    #[arg(long)]
+    list_checks: bool,
+}
+
+impl Check {
+    pub(super) fn run(self) -> Result<u8> {
+        if self.list_checks {
+            return describe::list_checks(self.options.plan_only()?, self.report.format == Format::Json);
+        }
+        let (run, machine) = self.options.prepare()?;
+        Ok(self.report.deliver(&execute(run, machine, &self.report)?, self.output.as_ref()))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Bundle {
+    /// The archive to write, such as ticket.tar.gz
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    options: RunOptions,
+    #[command(flatten)]
+    report: ReportOptions,
+}
+
+impl Bundle {
+    pub(super) fn run(self) -> Result<u8> {
+        let (run, machine) = self.options.prepare()?;
+        let (report, archive) = bundle::record(&watched(run, &self.report), &[packs::find(packs::HOST)?], &machine)?;
+        signals::yield_to_signal();
+        let written = atomic::write(&self.output, &archive, atomic::PRIVATE);
+        let code = self.report.deliver(&report, None);
+        written?;
+        output::note(&format!(
+            "\nWrote {}; its INDEX.txt says what was collected.\n{}",
+            self.output.display(),
+            bundle::IDENTIFYING_DATA
+        ));
+        Ok(code)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Demo {
+    #[command(flatten)]
+    report: ReportOptions,
+}
+
+impl Demo {
+    pub(super) fn run(self) -> Result<u8> {
+        let Some(pack) = Pack::embedded_names().flat_map(Pack::embedded).find(|pack| pack.files.get(SAMPLE).is_ok())
+        else {
+            bail!("this build has no sample machine");
+        };
+        let layer = parse::toml(SAMPLE, &pack.files.text(SAMPLE)?)?;
+        let machine = Machine::new(Described::in_pack(&pack.files, SAMPLE, layer)?);
+        let notice =
+            "This is a sample node with a made-up fault, not this machine. Run `gpucheck` to check this one.\n";
+        if self.report.format == Format::Text {
+            output::print_lines([notice])?
+        } else {
+            output::note(notice)
+        }
+        Ok(self.report.deliver(&execute(Run::new([pack]), machine, &self.report)?, None))
+    }
+}
+
+/// The machine is closed before anything is printed, so a reader that stalls keeps no child alive.
+fn execute(run: Run, machine: Machine, options: &ReportOptions) -> Result<Report> {
+    let report = watched(run, options).execute(&machine)?;
+    signals::yield_to_signal();
+    Ok(report)
+}
+
+fn watched(mut run: Run, options: &ReportOptions) -> Run {
+    run.settings.audit = options.verbose;
+    Run { progress: options.progress(), ..run }
+}

@@ -1,0 +1,73 @@
+//! The command line. It is no part of the library's interface.
+//!
+//! Only this layer prints, handles signals and picks an exit code.
+
+mod check;
+mod describe;
+mod diagnose;
+mod options;
+mod output;
+mod pack;
+mod packs;
+mod signals;
+mod target;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// The exit code for bad input, a check that broke, or nothing judged.
+const TROUBLE: u8 = 2;
+
+/// Tells whether a GPU machine is healthy, and whether a profiler or debugger will work on it.
+///
+/// With no command, it runs the health packs that apply to this machine.
+#[derive(Parser)]
+#[command(name = "gpucheck", version, args_conflicts_with_subcommands = true, max_term_width = 120)]
+#[command(
+    after_help = "Exit status: 1 if a check failed; otherwise 2 if a check broke, the input was bad or nothing ran; otherwise 0."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    check: check::Check,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the checks, and write an archive that replays them elsewhere
+    Bundle(check::Bundle),
+    /// Judge a sample node with a fault, to show what a report looks like
+    Demo(check::Demo),
+    /// Name the cause behind a failing program's output
+    Diagnose(diagnose::Diagnose),
+    /// Say what a check detects, why that matters and what to do
+    Explain(describe::Explain),
+    /// List, write, publish and install packs
+    #[command(subcommand)]
+    Pack(pack::Command),
+}
+
+/// Runs the command in this process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    output::start_logging();
+    ExitCode::from(dispatch(cli).unwrap_or_else(|error| {
+        output::note(&format!("gpucheck: {error:#}"));
+        TROUBLE
+    }))
+}
+
+/// Each command gives its exit code.
+fn dispatch(cli: Cli) -> Result<u8> {
+    match cli.command {
+        None => cli.check.run(),
+        Some(Command::Bundle(command)) => command.run(),
+        Some(Command::Demo(command)) => command.run(),
+        Some(Command::Diagnose(command)) => command.run(),
+        Some(Command::Explain(command)) => command.run(),
+        Some(Command::Pack(command)) => command.run(),
+    }
+}

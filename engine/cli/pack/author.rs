@@ -1,0 +1,64 @@
+//! The commands for writing a pack.
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::authoring::cases;
+use crate::cli::output::print_lines;
+use crate::cli::packs;
+use crate::{Pack, text};
+
+#[derive(Args)]
+pub(in crate::cli) struct Test {
+    /// The pack
+    #[arg(value_name = "NAME|DIR", default_value = ".")]
+    pack: String,
+    /// Run only the cases whose file or name contains this
+    #[arg(long = "case", value_name = "TEXT")]
+    filter: Option<String>,
+}
+
+impl Test {
+    pub(super) fn run(self) -> Result<u8> {
+        Ok(u8::from(!test(&authored(&self.pack)?, self.filter.as_deref().unwrap_or_default())?))
+    }
+}
+
+/// Runs the cases and prints those that fail. Finding none is a failure too.
+pub(super) fn test(pack: &Pack, filter: &str) -> Result<bool> {
+    let mut cases = cases::load(pack)?;
+    cases.retain(|case| case.name.contains(filter) || case.file.contains(filter));
+    if cases.is_empty() {
+        print_lines([format!("{}: no cases found: write a [[case]] in a file named *.cases.toml", pack.name())])?;
+        return Ok(false);
+    }
+    crate::runtime::rhai::Scripts::new(pack).verify()?;
+    let mut failed = 0;
+    for case in &cases {
+        let differences = case.run(pack).unwrap_or_else(|error| vec![format!("the case cannot run: {error}")]);
+        if !differences.is_empty() {
+            failed += 1;
+            let details = differences.iter().flat_map(|difference| difference.lines()).map(|line| format!("  {line}"));
+            print_lines(
+                [format!("FAIL {}: {}", pack.files.place(&case.file), case.name)]
+                    .into_iter()
+                    .chain(details)
+                    .chain([String::new()]),
+            )?;
+        }
+    }
+    print_lines([format!(
+        "{}: {}, {} passed, {failed} failed",
+        pack.name(),
+        text::plural(cases.len(), "case"),
+        cases.len() - failed
+    )])?;
+    Ok(failed == 0)
+}
+
+/// An author means the folder, if there is one of that name.
+pub(super) fn authored(name: &str) -> crate::Result<Pack> {
+    if Path::new(name).join(crate::pack::MANIFEST).exists() { Pack::from_folder(name) } else { packs::find(name) }
+}

@@ -1,0 +1,32 @@
+//! Finds the packs that the user names, and those that are there to choose from.
+
+use crate::{Error, Pack, Result};
+
+/// A name with a `/` in it is a folder.
+pub(super) fn find(name: &str) -> Result<Pack> {
+    if name.contains('/') || matches!(name, "." | "..") {
+        return Pack::from_folder(name);
+    }
+    Pack::embedded(name).map_err(|error| match std::path::Path::new(name).join(crate::pack::MANIFEST).exists() {
+        true => Error::Usage(format!("there is no pack `{name}`; for the folder, write ./{name}")),
+        false => error,
+    })
+}
+
+/// Every pack that can be run by its name, `host` first.
+pub(super) fn available() -> Result<Vec<Pack>> {
+    let mut packs = Pack::embedded_names().map(find).collect::<Result<Vec<_>>>()?;
+    packs.sort_by_key(|pack| pack.name() != HOST);
+    Ok(packs)
+}
+
+/// The named packs, each once, or else all that are available.
+pub(super) fn named_or_available(names: &[String]) -> Result<Vec<Pack>> {
+    if names.is_empty() {
+        return available();
+    }
+    names.iter().collect::<indexmap::IndexSet<_>>().into_iter().map(|name| find(name)).collect()
+}
+
+/// The pack that describes any machine, whose attachments are in every bundle.
+pub(super) const HOST: &str = "host";

@@ -1,0 +1,198 @@
+//! Files, folders and devices.
+
+use std::sync::Arc;
+
+use wildmatch::WildMatch;
+
+use super::grants::{self, Right};
+use super::walk::{End, absolute_names};
+use super::{Attempt, Host};
+use crate::machine::{Entry, Fault, FaultKind, FileKind, Metadata, OrAbsent, Request};
+use crate::{limits, parse, path, text};
+
+impl Host {
+    /// Opens regular files only: opening a device or a pipe can have effects.
+    pub(crate) fn read(&self, path: &str) -> Result<Arc<[u8]>, Fault> {
+        self.serve("read", path, || self.ask(Request::Read(self.reach_kind(Right::Read, path, FileKind::File)?)))
+    }
+
+    pub(crate) fn read_text(&self, path: &str) -> Result<String, Fault> {
+        Ok(text::decode(&self.read(path)?).into_owned())
+    }
+
+    pub(crate) fn stat(&self, path: &str) -> Result<Metadata, Fault> {
+        self.serve("stat", path, || Ok(self.reach(Right::Stat, path, End::Follow)?.1))
+    }
+
+    pub(crate) fn real_path(&self, path: &str) -> Result<String, Fault> {
+        self.serve("resolve", path, || Ok(self.reach(Right::Stat, path, End::Follow)?.0))
+    }
+
+    pub(crate) fn link_target(&self, path: &str) -> Result<Option<String>, Fault> {
+        self.serve("read link", path, || match self.granted_walk(Right::Stat, path, End::Stop)?.entry.or_absent()? {
+            Some(Entry::Link(target)) => Ok(Some(target)),
+            _ => Ok(None),
+        })
+    }
+
+    pub(crate) fn list(&self, path: &str) -> Result<Vec<String>, Fault> {
+        self.serve("list", path, || self.names_in(self.reach(Right::Stat, path, End::Enter)?))
+    }
+
+    pub(crate) fn glob(&self, pattern: &str) -> Result<Vec<String>, Fault> {
+        self.serve("glob", pattern, || {
+            let steps = absolute_names(pattern)?;
+            if steps.contains(&"**") {
+                return Err(Fault::denied(format!(
+                    "`{pattern}`: a glob has no `**`, since the links in /sys go round in circles"
+                )));
+            }
+            let mut candidates = vec![String::from("/")];
+            for step in steps {
+                candidates = self.expand(&candidates, step, pattern)?;
+            }
+            self.existing_and_granted(candidates, pattern)
+        })
+    }
+
+    pub(crate) fn access(&self, path: &str, mode: &str) -> Result<bool, Fault> {
+        self.serve("access", path, || {
+            let bit = |letter| {
+                "xwr"
+                    .find(letter)
+                    .map(|place| 1 << place)
+                    .ok_or_else(|| Fault::denied(format!("the mode `{mode}` is not some of `rwx`")))
+            };
+            let bits = mode.chars().try_fold(0, |bits, letter| bit(letter).map(|bit| bits | bit))?;
+            Ok(Attempt::of(
+                self.reach(Right::Stat, path, End::Follow)
+                    .and_then(|(path, _)| self.ask(Request::Access { path, bits })),
+            )?
+            .ok)
+        })
+    }
+
+    pub(crate) fn free_space(&self, path: &str) -> Result<u64, Fault> {
+        self.serve("free space of", path, || {
+            self.ask(Request::FreeSpace(self.reach(Right::FreeSpace, path, End::Follow)?.0))
+        })
+    }
+
+    pub(crate) fn try_temp_file(&self, folder: &str) -> Result<Attempt, Fault> {
+        self.serve("temporary file in", folder, || {
+            Attempt::of(
+                self.reach_kind(Right::TempFile, folder, FileKind::Folder)
+                    .and_then(|real| self.ask(Request::TempFile(real))),
+            )
+        })
+    }
+
+    pub(crate) fn temp_dir(&self) -> Result<String, Fault> {
+        self.serve_if(self.scope.grants.declared.temp_dir, "temp_dir", "a temporary folder", || {
+            self.ask(Request::TempDir { owner: self.owner.clone() })
+        })
+    }
+
+    pub(crate) fn keep_temp_dir(&self) -> Result<(), Fault> {
+        self.serve_if(self.scope.grants.declared.temp_dir, "temp_dir", "keeping the temporary folder", || {
+            self.ask(Request::KeepTempDir { owner: self.owner.clone() })
+        })
+    }
+
+    pub(crate) fn try_open(&self, device: &str) -> Result<Attempt, Fault> {
+        self.serve("open", device, || {
+            Attempt::of(
+                self.reach_kind(Right::Device, device, FileKind::Device).and_then(|real| self.ask(Request::Open(real))),
+            )
+        })
+    }
+
+    pub(crate) fn read_device(&self, device: &str, offset: u64, length: u32) -> Result<Arc<[u8]>, Fault> {
+        self.serve("read", device, || {
+            self.ask(Request::ReadDevice {
+                path: self.reach_kind(Right::Device, device, FileKind::Device)?,
+                offset,
+                length,
+            })
+        })
+    }
+
+    fn reach_kind(&self, right: Right, path: &str, wanted: FileKind) -> Result<String, Fault> {
+        let (real, Metadata { kind, .. }) = self.reach(right, path, End::Follow)?;
+        let errno = match wanted {
+            _ if kind == wanted => return Ok(real),
+            FileKind::Folder => libc::ENOTDIR,
+            FileKind::Device => libc::ENODEV,
+            _ => libc::EINVAL,
+        };
+        let message = format!("is a {}, not a {}", kind.name(), wanted.name());
+        // Reading a pipe waits for a writer, so it counts as the read that never returns.
+        let kind = if kind == FileKind::Pipe { FaultKind::Timeout } else { FaultKind::Failed };
+        Err(Fault { kind, message, ..Fault::errno(errno) })
+    }
+
+    fn names_in(&self, (real, metadata): (String, Metadata)) -> Result<Vec<String>, Fault> {
+        if metadata.kind != FileKind::Folder {
+            return Err(Fault::errno(libc::ENOTDIR));
+        }
+        let mut names: Vec<String> = self.ask(Request::List(real))?;
+        parse::sort_names(&mut names);
+        Ok(names)
+    }
+
+    fn expand(&self, folders: &[String], step: &str, pattern: &str) -> Result<Vec<String>, Fault> {
+        if !step.contains(['*', '?']) {
+            return Ok(folders.iter().map(|folder| path::join(folder, step)).collect());
+        }
+        let grants = self.scope.grants.paths(Right::Stat);
+        let reachable: Vec<_> = folders
+            .iter()
+            .filter(|folder| grants.iter().any(|grant| grant.reaches_into(&path::normal_names(folder))))
+            .collect();
+        if reachable.is_empty() && !folders.is_empty() {
+            return Err(grants::missing("stat", &[pattern]));
+        }
+        let wanted = WildMatch::new(step);
+        let mut found = Vec::new();
+        for folder in reachable {
+            let walk = self.walk(folder, End::Enter);
+            let Some(Entry::Node(metadata)) = unless_hidden(walk.entry)? else { continue };
+            let names = unless_hidden(self.names_in((walk.real, metadata)))?.unwrap_or_default();
+            found.extend(names.iter().filter(|name| wanted.matches(name)).map(|name| path::join(folder, name)));
+            if found.len() > limits::LISTING_NAMES {
+                return Err(Fault::failed(format!("matches more than {} paths", limits::LISTING_NAMES)));
+            }
+        }
+        Ok(found)
+    }
+
+    /// A glob none of whose matches is granted is denied, or a forgotten grant would pass as "none".
+    fn existing_and_granted(&self, candidates: Vec<String>, pattern: &str) -> Result<Vec<String>, Fault> {
+        let grants = self.scope.grants.paths(Right::Stat);
+        let (granted, others): (Vec<_>, Vec<_>) = candidates
+            .into_iter()
+            .partition(|path| grants.iter().any(|grant| grant.matches(&path::normal_names(path))));
+        if granted.is_empty() && !others.is_empty() {
+            return Err(grants::missing("stat", &[pattern]));
+        }
+        let mut found = Vec::new();
+        for path in granted {
+            if let Ok(walk) = self.granted_walk(Right::Stat, &path, End::Stop)
+                && unless_hidden(walk.entry)?.is_some()
+            {
+                found.push(path);
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// `None` for what is absent, or what the system keeps from this user.
+fn unless_hidden<T>(result: Result<T, Fault>) -> Result<Option<T>, Fault> {
+    match result {
+        Err(fault) if matches!(fault.errno.as_deref(), Some("ENOENT" | "ENOTDIR" | "EACCES" | "ELOOP" | "ESRCH")) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}

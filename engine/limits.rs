@@ -1,0 +1,65 @@
+//! Every limit, in one place. `docs/limits.md` states them for users.
+
+use std::time::Duration;
+
+const MIB: usize = 1 << 20;
+
+/// One file that a check reads.
+pub(crate) const FILE_BYTES: usize = 8 * MIB;
+/// Each output stream of a command.
+pub(crate) const OUTPUT_BYTES: usize = 8 * MIB;
+/// The kernel log lines kept for one request. The newest are kept.
+pub(crate) const LOG_BYTES: usize = 32 * MIB;
+/// One line of the kernel log.
+pub(crate) const LOG_LINE_BYTES: usize = 8 << 10;
+/// The names in one listing or glob.
+pub(crate) const LISTING_NAMES: usize = 16_384;
+/// The links followed for one path, as in Linux.
+pub(crate) const LINK_HOPS: usize = 40;
+/// The nesting of a document or of a verdict's data.
+pub(crate) const NESTING: usize = 100;
+
+/// The requests of one check, counting each step of a path.
+pub(crate) const CHECK_REQUESTS: usize = 1_000_000;
+/// The child processes of one check.
+pub(crate) const CHECK_CHILDREN: usize = 256;
+/// The memory of one check.
+pub(crate) const CHECK_MEMORY_BYTES: usize = 256 * MIB;
+/// The items in one array or map of a script, nested ones included.
+pub(crate) const SCRIPT_ITEMS: usize = 20_000;
+/// The text in one value of a script.
+pub(crate) const SCRIPT_TEXT_BYTES: usize = 24 * MIB;
+/// The depth of a script's calls.
+pub(crate) const SCRIPT_CALL_DEPTH: usize = 48;
+
+/// The findings of one check. The worst are kept.
+pub(crate) const FINDINGS: usize = 1_000;
+/// A detail, a message or a remedy.
+pub(crate) const MESSAGE_BYTES: usize = 16 << 10;
+/// A verdict's data, as JSON.
+pub(crate) const DATA_BYTES: usize = MIB;
+
+/// The files of a pack, together.
+pub(crate) const PACK_BYTES: usize = 64 * MIB;
+/// How many files a pack or an archive has.
+pub(crate) const PACK_FILES: usize = 10_000;
+/// A bundle, unpacked.
+pub(crate) const BUNDLE_BYTES: usize = 256 * MIB;
+/// The entries of a described machine.
+pub(crate) const DESCRIBED_ENTRIES: usize = 200_000;
+
+/// A file or device request.
+pub(crate) const FILE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A command that names no timeout.
+pub(crate) const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
+/// A check that names no timeout.
+pub(crate) const CHECK_TIMEOUT: Duration = Duration::from_secs(30);
+/// A run that names no timeout.
+pub(crate) const RUN_TIMEOUT: Duration = Duration::from_secs(120);
+/// The longest timeout that anything may name.
+pub(crate) const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
+
+/// A size limit as users read it.
+pub(crate) fn in_mib(bytes: usize) -> String {
+    format!("{} MiB", bytes / MIB)
+}

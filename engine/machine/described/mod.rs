@@ -1,0 +1,218 @@
+//! A machine written down in TOML, for cases and samples.
+
+mod build;
+mod format;
+mod templates;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use format::PerfRule;
+pub(crate) use format::{Layer, Short};
+use tree::{READ, SEARCH, Tree, WRITE};
+use wildmatch::WildMatch;
+
+use super::{
+    Answer, Fault, FaultKind, Origin, Output, PerfTarget, Process, ProcessEntry, Request, Source, User, Variables,
+    kube, platform,
+};
+use crate::host::{ArgvPattern, PerfScope};
+use crate::kernel_log::Log;
+use crate::pack::{Files, LIBRARY_PREFIX};
+use crate::{Error, Result, limits, parse, path, text};
+
+const MOST_LAYERS: usize = 32;
+const DEFAULT_FREE_BYTES: u64 = 1 << 40;
+
+pub(crate) struct Described {
+    origin: Origin,
+    tree: Tree,
+    env: Variables,
+    user: User,
+    processes: BTreeMap<u32, Process>,
+    commands: Vec<Rule>,
+    log: Result<Log, Fault>,
+    perf_rules: Vec<PerfRule>,
+}
+
+struct Rule {
+    argv: Vec<String>,
+    pattern: ArgvPattern,
+    output: Output,
+    error: Option<Fault>,
+    missing: bool,
+}
+
+impl Described {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let read = |file: &str| {
+            Ok(text::decode_source(&crate::pack::read_limited(file.as_ref(), limits::PACK_BYTES)?).into_owned())
+        };
+        let file = path.display().to_string();
+        let layer = parse::toml(&file, &read(&file)?)?;
+        Self::layered(file, layer, |from, base| {
+            let file = Path::new(from).with_file_name(base).display().to_string();
+            Ok((read(&file)?, file))
+        })
+    }
+
+    /// The description `layer`, which stands in `file` of a pack.
+    pub(crate) fn in_pack(files: &Files, file: &str, layer: Layer) -> Result<Self> {
+        Self::layered(file.into(), layer, |from, base| {
+            let file = path::inside(path::parent(from), base)
+                .ok_or_else(|| Error::invalid(from, format!("`{base}` is outside the pack")))?;
+            Ok((files.text(&file).map_err(|error| Error::invalid(from, error))?.into_owned(), file))
+        })
+    }
+
+    /// `find_base` gives the text and the name of the file that another extends.
+    fn layered(file: String, layer: Layer, find_base: impl Fn(&str, &str) -> Result<(String, String)>) -> Result<Self> {
+        let mut layers = vec![(file, layer)];
+        while let Some((from, Layer { extends: Some(base), .. })) = layers.last() {
+            if layers.len() > MOST_LAYERS {
+                return Err(Error::invalid(
+                    &layers[0].0,
+                    format!("`extends` goes round in a circle, or more than {MOST_LAYERS} deep"),
+                ));
+            }
+            let (source, file) = match base.strip_prefix(LIBRARY_PREFIX) {
+                Some(name) => (
+                    Files::library()
+                        .text(&format!("machines/{name}.toml"))
+                        .map_err(|error| Error::invalid(from, error))?
+                        .into_owned(),
+                    base.clone(),
+                ),
+                None => find_base(from, base)?,
+            };
+            let layer = parse::toml(&file, &source)?;
+            layers.push((file, layer));
+        }
+        layers.reverse();
+        build::build(&layers)
+    }
+
+    fn which(&self, name: &str) -> Result<String, Fault> {
+        let last_word = self
+            .commands
+            .iter()
+            .rev()
+            .find(|rule| rule.pattern.names_program(name) && (!rule.missing || rule.pattern.takes_anything()));
+        match last_word {
+            Some(rule) if !rule.missing => {
+                Ok(if name.contains('/') { name.into() } else { format!("/usr/bin/{name}") })
+            }
+            _ => Err(no_program()),
+        }
+    }
+
+    fn run(&self, argv: &[String]) -> Result<Output, Fault> {
+        self.which(argv.first().map_or("", String::as_str))?;
+        match self.commands.iter().rev().find(|rule| rule.pattern.matches(argv)).ok_or_else(Fault::not_recorded)? {
+            Rule { missing: true, .. } => Err(no_program()),
+            Rule { error, output, .. } => error.clone().map_or_else(|| Ok(output.clone()), Err),
+        }
+    }
+
+    fn read(&self, path: &str) -> Result<Answer, Fault> {
+        let contents = self.tree.open(path, &self.user, READ)?.contents.clone();
+        if contents.len() > limits::FILE_BYTES {
+            return Err(Fault::failed(format!("is larger than {}", limits::in_mib(limits::FILE_BYTES))));
+        }
+        Ok(contents.into())
+    }
+
+    fn process(&self, pid: u32, variables: &[String]) -> Option<Process> {
+        let mut process = self.processes.get(&pid)?.clone();
+        process.env.iter_mut().for_each(|env| {
+            env.retain(|name, _| variables.iter().any(|pattern| WildMatch::new(pattern).matches(name)))
+        });
+        Some(process)
+    }
+
+    fn running(&self, pattern: &str) -> Result<Vec<ProcessEntry>, Fault> {
+        let wanted = parse::regex(pattern).map_err(Fault::denied)?;
+        let entry = |process: &Process| ProcessEntry {
+            pid: process.pid,
+            uid: process.user.uid,
+            name: process.name.clone(),
+            args: process.args.clone(),
+        };
+        Ok(self.processes.values().map(entry).filter(|process| process.runs(&wanted)).collect())
+    }
+
+    fn perf_event(&self, target: PerfTarget, kernel: bool, event: &str) -> Result<(), Fault> {
+        let scope = match target {
+            PerfTarget::Own => PerfScope::Own,
+            PerfTarget::Process(pid) if !self.processes.contains_key(&pid) => return Err(Fault::errno(libc::ESRCH)),
+            PerfTarget::Process(_) => PerfScope::Target,
+            PerfTarget::System => PerfScope::System,
+        };
+        let applies = |rule: &&PerfRule| {
+            rule.scope.is_none_or(|own| own == scope)
+                && rule.kernel.is_none_or(|own| own == kernel)
+                && rule.event.as_ref().is_none_or(|own| own == event)
+        };
+        self.perf_rules
+            .iter()
+            .rev()
+            .find(applies)
+            .and_then(|rule| rule.error.clone())
+            .map_or(Ok(()), |failure| Err(failure.0))
+    }
+}
+
+impl Source for Described {
+    fn origin(&self) -> Origin {
+        self.origin.clone()
+    }
+
+    fn answer(&self, request: &Request) -> Result<Answer, Fault> {
+        let (tree, user) = (&self.tree, &self.user);
+        Ok(match request {
+            Request::Which { name, .. } => self.which(name)?.into(),
+            Request::Run { argv, .. } => self.run(argv)?.into(),
+            Request::KernelLog(words) => Answer::Log(self.log.as_ref().map_err(Fault::clone)?.containing(words).into()),
+            _ if !self.origin.has_files => return Err(kube::out_of_reach()),
+            Request::Entry(path) => tree.find(path, user)?.entry().into(),
+            Request::List(path) => tree.open(path, user, READ).map(|_| tree.names(path))?.into(),
+            Request::Read(path) => self.read(path)?,
+            Request::Access { path, bits } => tree.find(path, user)?.permit(user, *bits)?.into(),
+            Request::FreeSpace(path) => tree.open(path, user, 0)?.free.unwrap_or(DEFAULT_FREE_BYTES).into(),
+            Request::TempFile(folder) => tree.open(folder, user, WRITE | SEARCH).map(drop)?.into(),
+            Request::TempDir { owner } => format!("/tmp/gpucheck-{owner}").into(),
+            Request::KeepTempDir { .. } => ().into(),
+            Request::Open(path) => tree.open(path, user, READ | WRITE).map(drop)?.into(),
+            Request::ReadDevice { path, offset, length } => Answer::Bytes(
+                tree.open(path, user, READ)?
+                    .contents
+                    .iter()
+                    .copied()
+                    .skip(*offset as usize)
+                    .take(*length as usize)
+                    .collect(),
+            ),
+            Request::Load { path, .. } => {
+                build::plain_output(&tree.open(&tree.resolve(path), user, READ)?.load.clone().unwrap_or_default())
+                    .into()
+            }
+            Request::Variables(pattern) => self
+                .env
+                .clone()
+                .into_iter()
+                .filter(|(name, _)| WildMatch::new(pattern).matches(name))
+                .collect::<Variables>()
+                .into(),
+            Request::User => user.clone().into(),
+            Request::Process { pid, variables } => self.process(*pid, variables).into(),
+            Request::Processes(pattern) => self.running(pattern)?.into(),
+            Request::Platform => platform::detect(self).into(),
+            Request::PerfEvent { target, kernel, event } => self.perf_event(*target, *kernel, event)?.into(),
+        })
+    }
+}
+
+fn no_program() -> Fault {
+    Fault::new(FaultKind::Absent, "no such program")
+}

@@ -1,0 +1,162 @@
+//! Asks a machine each question once, and waits for the answer only so long.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Fault, Origin, Request, Source, pool};
+use crate::kernel_log::SavedLog;
+use crate::sync::{lock, wait_while};
+
+/// Everything that has been asked of one machine.
+pub(crate) struct Evidence {
+    source: Box<dyn Source>,
+    origin: Origin,
+    saved_log: Mutex<Option<Arc<SavedLog>>>,
+    asked: Mutex<HashMap<Request, Pending>>,
+}
+
+/// An answer, and how long it took. A check with less patience than that saw a timeout, and sees
+/// one again on replay.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Observation {
+    pub answer: Result<Answer, Fault>,
+    pub delay_ms: u64,
+}
+
+/// A request that has been made.
+#[derive(Clone)]
+pub(crate) struct Pending(Arc<Slot>);
+
+struct Slot {
+    started: Instant,
+    observation: Mutex<Option<Observation>>,
+    answered: Condvar,
+}
+
+impl Evidence {
+    pub(super) fn new(source: Box<dyn Source>) -> Self {
+        Self { origin: source.origin(), source, saved_log: Mutex::default(), asked: Mutex::default() }
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    pub(super) fn replace_kernel_log(&self, log: SavedLog) {
+        *lock(&self.saved_log) = Some(Arc::new(log));
+        lock(&self.asked).retain(|request, _| !matches!(request, Request::KernelLog(_)));
+    }
+
+    /// Makes the request unless it has been made. The flag is true the first time.
+    pub(crate) fn start(self: &Arc<Self>, request: Request) -> (Pending, bool) {
+        let mut asked = lock(&self.asked);
+        if let Some(pending) = asked.get(&request) {
+            return (pending.clone(), false);
+        }
+        let pending = Pending(Arc::new(Slot {
+            started: Instant::now(),
+            observation: Mutex::default(),
+            answered: Condvar::new(),
+        }));
+        asked.insert(request.clone(), pending.clone());
+        drop(asked);
+
+        tracing::trace!(?request);
+        if self.source.may_block() || matches!(request, Request::KernelLog(_)) {
+            let (evidence, slot) = (self.clone(), pending.clone());
+            if let Err(error) = pool::start(move || evidence.observe(&request, &slot)) {
+                pending.settle(Err(Fault::denied(format!("gpucheck cannot start a thread: {error}"))), Duration::ZERO);
+            }
+        } else {
+            self.observe(&request, &pending);
+        }
+        (pending, true)
+    }
+
+    fn observe(&self, request: &Request, pending: &Pending) {
+        let saved =
+            if let Request::KernelLog(words) = request { lock(&self.saved_log).clone().zip(Some(words)) } else { None };
+        let (answer, recorded_delay) = match saved {
+            Some((log, words)) => {
+                (log.scan(words, self.origin.now).map(|log| Arc::new(log).into()).map_err(Fault::from), None)
+            }
+            None => (self.source.answer(request), self.source.recorded_delay(request)),
+        };
+        pending.settle(answer, recorded_delay.unwrap_or_else(|| pending.0.started.elapsed()));
+    }
+
+    /// Every request so far, in a stable order. One that is still unanswered has timed out.
+    pub(crate) fn observations(&self) -> Vec<(Request, Observation)> {
+        let seen = |Pending(slot): &Pending| {
+            let waited = slot.started.elapsed();
+            lock(&slot.observation)
+                .clone()
+                .unwrap_or(Observation { answer: Err(Fault::timeout(waited)), delay_ms: waited.as_millis() as u64 })
+        };
+        let mut all: Vec<_> =
+            lock(&self.asked).iter().map(|(request, pending)| (request.clone(), seen(pending))).collect();
+        all.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        all
+    }
+
+    pub(crate) fn close(&self) {
+        self.source.close();
+    }
+}
+
+impl Pending {
+    /// The answer, if it came within `patience` of the request and before the deadline.
+    pub(crate) fn wait(&self, patience: Duration, deadline: Instant) -> Result<Answer, Fault> {
+        let slot = &self.0;
+        let deadline = deadline.min(slot.started + patience);
+        match &*wait_while(&slot.answered, lock(&slot.observation), deadline, |observation| observation.is_none()) {
+            Some(observation) if Duration::from_millis(observation.delay_ms) <= patience => observation.answer.clone(),
+            _ => Err(Fault::timeout(patience)),
+        }
+    }
+
+    fn settle(&self, answer: Result<Answer, Fault>, delay: Duration) {
+        *lock(&self.0.observation) = Some(Observation { answer, delay_ms: delay.as_millis() as u64 });
+        self.0.answered.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::{FaultKind, Machine};
+
+    struct Wedged;
+
+    impl Source for Wedged {
+        fn origin(&self) -> Origin {
+            Origin { hostname: "wedged".into(), now: jiff::Timestamp::UNIX_EPOCH, has_files: true }
+        }
+
+        fn answer(&self, request: &Request) -> Result<Answer, Fault> {
+            while matches!(request, Request::Read(_)) {
+                std::thread::park();
+            }
+            Ok(().into())
+        }
+
+        fn may_block(&self) -> bool {
+            true
+        }
+    }
+
+    #[test]
+    fn a_read_that_never_returns_times_out_and_holds_up_nothing_else() {
+        let machine = Machine::new(Wedged);
+        let ask = |request, patience| machine.evidence().start(request).0.wait(patience, Instant::now() + patience);
+        assert_eq!(
+            ask(Request::Read("/stuck".into()), Duration::from_millis(50)).unwrap_err().kind,
+            FaultKind::Timeout
+        );
+        assert_eq!(ask(Request::User, Duration::from_secs(30)), Ok(Answer::Done(())));
+        assert_eq!(machine.evidence().observations()[0].1.answer.as_ref().unwrap_err().kind, FaultKind::Timeout);
+    }
+}

@@ -1,0 +1,171 @@
+//! A Kubernetes node, reached through the pod that holds a pack's tools.
+
+use std::time::Duration;
+
+use wildmatch::WildMatch;
+
+use super::live::Live;
+use super::{Answer, Child, Fault, FaultKind, Origin, Output, Request, Source, Tools};
+use crate::pack::manifest::ToolPod;
+use crate::parse::Node;
+use crate::{Error, Result, path, text};
+
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(20);
+
+pub(crate) struct KubeNode {
+    local: Live,
+    node: String,
+    /// `kubectl exec ... --`
+    exec: Vec<String>,
+}
+
+impl KubeNode {
+    pub(crate) fn find(local: Live, node: &str, tools: &ToolPod) -> Result<Self> {
+        let is_name = |name: &str| {
+            name.starts_with(char::is_alphanumeric)
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
+        };
+        if let Some(wrong) = [node, &tools.namespace].into_iter().find(|name| !is_name(name)) {
+            return Err(Error::Usage(format!("`{wrong}` is not a Kubernetes name")));
+        }
+        let pod = find_pod(&local, node, tools).map_err(Error::Usage)?;
+        let mut exec = words(&["exec", "-n", &tools.namespace, &pod]);
+        exec.extend(tools.container.iter().flat_map(|container| words(&["-c", container])));
+        exec.push("--".into());
+        Ok(Self { local, node: node.into(), exec })
+    }
+
+    /// Tries the pod's `PATH`, then each of the pack's folders.
+    fn run(&self, argv: &[String], tools: &Tools, child: &Child) -> Result<Output, Fault> {
+        let (program, args) = argv.split_first().ok_or_else(|| Fault::denied("an empty command"))?;
+        let folders = tools.folders.iter().filter(|folder| !folder.contains(['*', '?']) && !program.contains('/'));
+        for program in std::iter::once(program.clone()).chain(folders.map(|folder| path::join(folder, program))) {
+            let mut command = self.exec.clone();
+            if !child.env.is_empty() {
+                command.push("env".into());
+                command.extend(child.env.iter().map(|(name, value)| format!("{name}={value}")));
+            }
+            command.push(program);
+            command.extend_from_slice(args);
+            let output = kubectl(&self.local, &command, child.timeout())?;
+            if let Some(fault) = failure_to_reach(&output) {
+                return Err(fault);
+            }
+            if !is_not_installed(&output) {
+                return Ok(output);
+            }
+        }
+        Err(Fault::new(FaultKind::Absent, "not installed in the pod"))
+    }
+}
+
+impl Source for KubeNode {
+    fn origin(&self) -> Origin {
+        Origin { hostname: self.node.clone(), now: self.local.origin().now, has_files: false }
+    }
+
+    fn answer(&self, request: &Request) -> Result<Answer, Fault> {
+        match request {
+            Request::Run { argv, tools, child } => self.run(argv, tools, child).map(Into::into),
+            // The pod exists to hold the pack's tools. Running one shows whether it does.
+            Request::Which { name, .. } => Ok(name.clone().into()),
+            Request::KernelLog(_) => {
+                Err(Fault::new(FaultKind::NoAccess, "save the node's log, and pass it with --kernel-log"))
+            }
+            _ => Err(out_of_reach()),
+        }
+    }
+
+    fn may_block(&self) -> bool {
+        true
+    }
+
+    fn close(&self) {
+        self.local.close();
+    }
+}
+
+pub(super) fn out_of_reach() -> Fault {
+    Fault::new(FaultKind::NoAccess, "out of reach through kubectl: run gpucheck on the node itself")
+}
+
+fn find_pod(local: &Live, node: &str, tools: &ToolPod) -> Result<String, String> {
+    let namespace = &tools.namespace;
+    let query =
+        words(&["get", "pods", "-n", namespace, "--field-selector", &format!("spec.nodeName={node}"), "-o", "json"]);
+    let output = kubectl(local, &query, LOOKUP_TIMEOUT).map_err(|fault| match fault.kind {
+        FaultKind::Absent => "--kube-node needs kubectl, which was not found in PATH".to_owned(),
+        _ => format!("cannot run kubectl: {fault}"),
+    })?;
+    if !output.is_ok() {
+        let said = text::one_line(output.stderr.lines().next_back().unwrap_or_default());
+        let cause = if is_forbidden(&said) {
+            format!("no permission to list pods in the namespace {namespace}")
+        } else {
+            format!("kubectl {}", output.outcome())
+        };
+        return Err(format!("{cause}: {said}"));
+    }
+    let pods =
+        Node::from_json(&output.stdout).map_err(|fault| format!("kubectl's list of pods: {fault}"))?.select("items");
+    let field =
+        |pod: &Node, path| pod.first(path).and_then(|found| found.text().map(str::to_owned)).unwrap_or_default();
+    let wanted = WildMatch::new(&tools.pod);
+    let (running, others): (Vec<_>, Vec<_>) = pods
+        .iter()
+        .filter(|pod| field(pod, "spec/nodeName") == node && wanted.matches(&field(pod, "metadata/name")))
+        .partition(|pod| {
+            field(pod, "status/phase") == "Running" && field(pod, "metadata/deletionTimestamp").is_empty()
+        });
+    match (running.first(), others.first()) {
+        (Some(pod), _) => Ok(field(pod, "metadata/name")),
+        (None, Some(pod)) => Err(format!(
+            "the pod {} on {node} is not running: its phase is {}",
+            field(pod, "metadata/name"),
+            field(pod, "status/phase")
+        )),
+        (None, None) => Err(format!(
+            "no pod named {} runs on {node} in the namespace {namespace}: check the node's name, or give --kube-namespace",
+            tools.pod
+        )),
+    }
+}
+
+/// kubectl is the operator's own tool, and needs their environment for its credentials.
+fn kubectl(local: &Live, args: &[String], timeout: Duration) -> Result<Output, Fault> {
+    local.run_for_operator("kubectl", args, timeout)
+}
+
+/// Trouble between here and the pod says nothing about the node's GPUs.
+fn failure_to_reach(output: &Output) -> Option<Fault> {
+    const OWN_ERRORS: [&str; 4] = [
+        "Error from server",
+        "error: unable to upgrade connection",
+        "Unable to connect to the server",
+        "The connection to the server",
+    ];
+    let line =
+        output.stderr.lines().find(|line| !output.is_ok() && OWN_ERRORS.iter().any(|start| line.starts_with(start)))?;
+    let cause = if is_forbidden(line) {
+        "no permission to run commands in the pod (it needs `create` on pods/exec)"
+    } else {
+        "kubectl cannot reach the pod"
+    };
+    Some(Fault::new(FaultKind::NoAccess, format!("{cause}: {line}")))
+}
+
+fn is_forbidden(message: &str) -> bool {
+    ["Forbidden", "forbidden", "Unauthorized", "must be logged in"].iter().any(|word| message.contains(word))
+}
+
+fn is_not_installed(output: &Output) -> bool {
+    let said = |words| output.stderr.contains(words) || output.stdout.contains(words);
+    !output.is_ok()
+        && (output.exit_code == Some(127)
+            || said("executable file not found")
+            || (said("exec failed") && said("no such file")))
+}
+
+fn words(words: &[&str]) -> Vec<String> {
+    words.iter().map(|&word| word.into()).collect()
+}

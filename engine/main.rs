@@ -1,0 +1,5 @@
+//! The `gpucheck` command.
+
+fn main() -> std::process::ExitCode {
+    gpucheck::cli::main()
+}

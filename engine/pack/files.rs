@@ -1,0 +1,133 @@
+//! The files of a pack, held in memory so that a run sees one version of all of them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Result, limits, text};
+
+type Embedded = &'static [(&'static str, &'static [u8])];
+
+/// `PACKS` and `LIBRARY`, which the build script makes from `policies/` and `library/`.
+mod embedded {
+    include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Files {
+    /// Where they came from, for messages.
+    root: String,
+    contents: BTreeMap<String, Cow<'static, [u8]>>,
+}
+
+impl Files {
+    pub(crate) fn new(root: impl Into<String>, contents: impl IntoIterator<Item = (String, Vec<u8>)>) -> Self {
+        Self { root: root.into(), contents: contents.into_iter().map(|(path, bytes)| (path, bytes.into())).collect() }
+    }
+
+    pub(crate) fn from_folder(folder: &Path) -> Result<Self> {
+        let real = folder.canonicalize().map_err(Error::io(folder))?;
+        let root = folder.display().to_string().trim_end_matches('/').to_owned();
+        if !real.join(super::MANIFEST).exists() {
+            return Err(Error::invalid(root, "this is not a folder with a pack.toml"));
+        }
+        let mut files = Self::new(root, []);
+        let (mut pending, mut entries, mut room) = (vec![String::new()], 0, limits::PACK_BYTES);
+        while let Some(subfolder) = pending.pop() {
+            for entry in std::fs::read_dir(real.join(&subfolder)).map_err(Error::io(files.place(&subfolder)))? {
+                let name =
+                    entry.map_err(Error::io(files.place(&subfolder)))?.file_name().to_string_lossy().into_owned();
+                if name.starts_with('.') || name == "target" {
+                    continue;
+                }
+                let (relative, place) = (format!("{subfolder}{name}"), files.place(&format!("{subfolder}{name}")));
+                let path = real.join(&relative).canonicalize().map_err(Error::io(&place))?;
+                entries += 1;
+                if entries > limits::PACK_FILES {
+                    return Err(Error::invalid(files.root, format!("a pack has at most {} files", limits::PACK_FILES)));
+                } else if !path.starts_with(&real) {
+                    return Err(Error::invalid(place, "this link leads out of the pack"));
+                } else if path.is_dir() {
+                    pending.push(relative + "/");
+                } else if path.is_file() {
+                    let bytes = read_limited(place.as_ref(), limits::PACK_BYTES)?;
+                    let too_large = || {
+                        Error::invalid(&files.root, format!("a pack is at most {}", limits::in_mib(limits::PACK_BYTES)))
+                    };
+                    room = room.checked_sub(bytes.len()).ok_or_else(too_large)?;
+                    files.contents.insert(relative, bytes.into());
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    pub(crate) fn embedded(name: &str) -> Option<Self> {
+        embedded::PACKS.iter().find(|(known, _)| *known == name).map(|(name, files)| Self::from_static(name, files))
+    }
+
+    pub(crate) fn embedded_names() -> impl Iterator<Item = &'static str> {
+        embedded::PACKS.iter().map(|(name, _)| *name)
+    }
+
+    /// The modules and machines that any pack may use.
+    pub(crate) fn library() -> &'static Arc<Self> {
+        static LIBRARY: LazyLock<Arc<Files>> =
+            LazyLock::new(|| Arc::new(Files::from_static("gpucheck", embedded::LIBRARY)));
+        &LIBRARY
+    }
+
+    fn from_static(root: &str, files: Embedded) -> Self {
+        Self { root: root.into(), contents: files.iter().map(|&(path, bytes)| (path.into(), bytes.into())).collect() }
+    }
+
+    /// A file's name as the user knows it.
+    pub(crate) fn place(&self, path: &str) -> String {
+        format!("{}/{path}", self.root)
+    }
+
+    pub(crate) fn get(&self, path: &str) -> Result<&[u8]> {
+        let found = crate::path::inside("", path).and_then(|path| self.contents.get(&path));
+        found
+            .map(|bytes| &**bytes)
+            .ok_or_else(|| Error::unknown(&format!("file in {} named", self.root), path, self.paths()))
+    }
+
+    pub(crate) fn text(&self, path: &str) -> Result<Cow<'_, str>> {
+        self.get(path).map(text::decode_source)
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.contents.keys().map(String::as_str)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.contents.iter().map(|(path, bytes)| (path.as_str(), &**bytes))
+    }
+
+    /// The same for the same names and contents, whether embedded, in a folder or in an archive.
+    pub(crate) fn digest(&self) -> String {
+        let mut hash = Sha256::new();
+        for part in self.iter().flat_map(|(path, bytes)| [path.as_bytes(), bytes]) {
+            hash.update((part.len() as u64).to_le_bytes());
+            hash.update(part);
+        }
+        format!("sha256:{}", text::hex(&hash.finalize()))
+    }
+}
+
+/// A whole file, unless it is larger than `limit`.
+pub(crate) fn read_limited(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .map_err(Error::io(path))?;
+    if bytes.len() > limit {
+        return Err(Error::invalid(path.display(), format!("it is larger than {}", limits::in_mib(limit))));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,155 @@
+//! The parsers that checks share, whichever language they are written in.
+
+mod document;
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex};
+
+pub(crate) use document::Node;
+use regex::{Regex, RegexBuilder};
+use serde::de::DeserializeOwned;
+
+use crate::machine::Fault;
+use crate::sync::lock;
+use crate::{Error, text};
+
+/// Reads one of the project's own TOML files. An error names the file and the line.
+pub(crate) fn toml<T: DeserializeOwned>(file: &str, source: &str) -> Result<T, Error> {
+    toml::from_str(source).map_err(|error| {
+        let line = error.span().map(|span| format!(":{}", text::line_at(source, span.start)));
+        Error::invalid(format!("{file}{}", line.unwrap_or_default()), with_suggestion(error.message()))
+    })
+}
+
+/// Adds a did-you-mean to serde's "unknown field `a`, expected one of `b`, `c`".
+fn with_suggestion(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let near = quoted.next().filter(|_| message.starts_with("unknown ")).and_then(|wrong| text::closest(wrong, quoted));
+    match (near, message.split_once(", expected")) {
+        (Some(near), Some((what, _))) => format!("{what}; did you mean `{near}`?"),
+        _ => message.to_owned(),
+    }
+}
+
+/// A compiled regular expression. Checks use the same few many times, so they are kept.
+pub(crate) fn regex(pattern: &str) -> Result<Arc<Regex>, String> {
+    const MOST_KEPT: usize = 512;
+    static COMPILED: LazyLock<Mutex<HashMap<String, Arc<Regex>>>> = LazyLock::new(Mutex::default);
+
+    if let Some(regex) = lock(&COMPILED).get(pattern) {
+        return Ok(regex.clone());
+    }
+    let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+    let regex = Arc::new(regex.map_err(|error| format!("bad regular expression: {error}"))?);
+    let mut compiled = lock(&COMPILED);
+    if compiled.len() == MOST_KEPT {
+        compiled.clear();
+    }
+    compiled.insert(pattern.to_owned(), regex.clone());
+    Ok(regex)
+}
+
+pub(crate) fn integer(text: &str) -> Result<i64, Fault> {
+    let text = text.trim();
+    let value = match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
+        Some(digits) => i64::from_str_radix(digits, 16),
+        None => text.parse(),
+    };
+    value.map_err(|_| Fault::unexpected(text, "an integer"))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Number {
+    Integer(i64),
+    Float(f64),
+}
+
+/// The number that a text such as `32.0 GT/s` or `16x` starts with.
+pub(crate) fn leading_number(text: &str) -> Option<Number> {
+    let word = text.split_whitespace().next()?;
+    if let Ok(value) = integer(word) {
+        return Some(Number::Integer(value));
+    }
+    let digits = word.split(|c: char| !c.is_ascii_digit() && !"+-.".contains(c)).next()?;
+    let float = || word.parse().or_else(|_| digits.parse()).ok().filter(|value: &f64| value.is_finite());
+    match digits.parse() {
+        Ok(value) if word.parse::<f64>().is_err() => Some(Number::Integer(value)),
+        _ => float().map(Number::Float),
+    }
+}
+
+pub(crate) fn key_values<'a>(text: &'a str, separator: &'a str) -> impl DoubleEndedIterator<Item = (&'a str, &'a str)> {
+    let split = move |line: &'a str| match separator {
+        " " => line.trim().split_once(char::is_whitespace),
+        _ => line.split_once(separator),
+    };
+    text.lines().filter_map(split).map(|(key, value)| (key.trim(), value.trim()))
+}
+
+/// Orders driver and tool versions, which are not semantic versions: `580.105.08`, `6.3.42134-9a63`.
+pub(crate) fn compare_versions(a: &str, b: &str) -> Ordering {
+    fn parts(version: &str) -> Vec<Run<'_>> {
+        let mut parts: Vec<_> = runs(version).filter(|run| !matches!(run, Run::Other(b"." | b"-" | b"_"))).collect();
+        while parts.pop_if(|last| matches!(last, Run::Digits(0, _))).is_some() {}
+        parts
+    }
+    parts(a.trim()).cmp(&parts(b.trim()))
+}
+
+/// Orders names so that `node2` comes before `node10`. Names of one length, such as PCI addresses,
+/// whose digits are hexadecimal, keep their plain order.
+pub(crate) fn sort_names(names: &mut [String]) {
+    if names.windows(2).all(|pair| pair[0].len() == pair[1].len()) {
+        names.sort_unstable();
+    } else {
+        names.sort_unstable_by(|a, b| runs(a).cmp(runs(b)).then_with(|| a.cmp(b)));
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Run<'a> {
+    /// The number of significant digits, then the digits: this orders numbers of any size.
+    Digits(usize, &'a [u8]),
+    Other(&'a [u8]),
+}
+
+fn runs(text: &str) -> impl Iterator<Item = Run<'_>> {
+    text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(|run| {
+        let significant = &run[run.iter().take_while(|&&digit| digit == b'0').count()..];
+        if run[0].is_ascii_digit() { Run::Digits(significant.len(), significant) } else { Run::Other(run) }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_lead_their_units() {
+        let read = ["41 C", "16x", "32.0 GT/s", "0x1f", "-5", "1e3", "N/A", "nan", ""].map(leading_number);
+        let (integer, float) = (|value| Some(Number::Integer(value)), |value| Some(Number::Float(value)));
+        assert_eq!(
+            read,
+            [integer(41), integer(16), float(32.0), integer(31), integer(-5), float(1000.0), None, None, None]
+        );
+    }
+
+    #[test]
+    fn versions_compare_by_number() {
+        assert!(compare_versions("580.105.08", "580.95.05").is_gt());
+        assert!(compare_versions("6.2.2", "10.0.0").is_lt());
+        assert!(compare_versions("7.0", "7.0.0\n").is_eq());
+    }
+
+    #[test]
+    fn names_sort_as_people_expect() {
+        let sorted = |names: &[&str]| {
+            let mut names: Vec<_> = names.iter().map(ToString::to_string).collect();
+            sort_names(&mut names);
+            names.join(" ")
+        };
+        assert_eq!(sorted(&["node10", "node2"]), "node2 node10");
+        assert_eq!(sorted(&["0000:9d:00.0", "0000:19:00.0", "0000:1b:00.0"]), "0000:19:00.0 0000:1b:00.0 0000:9d:00.0");
+    }
+}

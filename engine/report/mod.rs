@@ -1,0 +1,308 @@
+//! The one result model, and the forms that it is written in.
+
+pub(crate) mod text;
+mod verdict;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+pub(crate) use verdict::Verdict;
+
+pub(crate) const SCHEMA_VERSION: u32 = 1;
+
+/// What a run found. As JSON it is a superset of `rocprofv3 --doctor --format json`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of this format. Within one, fields are only added.
+    pub schema_version: u32,
+    /// The version of gpucheck.
+    pub tool_version: String,
+    /// When the machine was looked at, such as `2026-01-01T12:00:00Z`.
+    pub timestamp_utc: String,
+    /// The machine's name.
+    pub hostname: String,
+    /// False if a check broke, or could not see its evidence.
+    pub complete: bool,
+    /// The doctor's four facts, which its users' scripts expect at the top.
+    #[serde(flatten, skip_deserializing)]
+    pub(crate) top_level_facts: BTreeMap<String, Value>,
+    /// The packs that ran.
+    pub packs: Vec<PackReport>,
+    /// Readiness packs that apply to this machine, and were not run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suggested_packs: Vec<String>,
+    /// How many checks have each status.
+    pub summary: Summary,
+    /// The checks, in a stable order.
+    pub checks: Vec<CheckReport>,
+}
+
+/// A pack that ran.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct PackReport {
+    /// Its name.
+    pub name: String,
+    /// Its version.
+    pub version: String,
+    /// Where it came from.
+    #[serde(default)]
+    pub source: String,
+    /// A hash of its files.
+    #[serde(default)]
+    pub digest: String,
+    /// What it learnt about the machine, such as the driver's version.
+    #[serde(default)]
+    pub facts: Map<String, Value>,
+}
+
+/// How many checks have each status.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Summary {
+    pub pass: usize,
+    pub warn: usize,
+    pub fail: usize,
+    pub skip: usize,
+    pub error: usize,
+    pub total: usize,
+}
+
+/// The result of one check.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CheckReport {
+    /// The pack that it belongs to.
+    pub pack: String,
+    /// Its permanent name, `group.name`.
+    pub id: String,
+    /// The first part of the id.
+    pub group: String,
+    /// What holds when it passes.
+    pub title: String,
+    /// A label, which does not bound the status.
+    #[serde(default)]
+    pub severity: Severity,
+    /// How far it reaches.
+    #[serde(default)]
+    pub probe: Probe,
+    /// Its prerequisites.
+    #[serde(default)]
+    pub depends: Vec<String>,
+    /// The worst of its findings.
+    pub status: Status,
+    /// Why it was skipped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skip_reason: Option<SkipReason>,
+    /// What was seen.
+    #[serde(default)]
+    pub detail: String,
+    /// Commands that fix it, with prose after `# `.
+    #[serde(default)]
+    pub remediation: String,
+    /// Whatever else the check reports.
+    #[serde(default)]
+    pub data: Map<String, Value>,
+    /// What it found, device by device.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// What it read and ran, with `--verbose`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) requests: Vec<String>,
+    #[serde(skip)]
+    pub(crate) duration: Duration,
+}
+
+/// One statement about one thing.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How good it is.
+    pub status: Status,
+    /// Why it could not be judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skip_reason: Option<SkipReason>,
+    /// The device or file that it is about, or empty.
+    #[serde(default)]
+    pub subject: String,
+    /// What was seen.
+    pub message: String,
+    /// The remedy for machines.
+    #[serde(default)]
+    pub action: Action,
+    /// When a logged incident last happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub(crate) occurred_utc: Option<jiff::Timestamp>,
+    /// Its part of the check's remediation.
+    #[serde(skip)]
+    pub(crate) fix: String,
+}
+
+/// The outcome of a check or a finding, from the least to the most serious.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// It did not run, or could not be judged.
+    Skip,
+    /// The evidence was seen, and is good.
+    Pass,
+    /// May be intended, or affects something optional.
+    Warn,
+    /// The check itself broke, which says nothing about the machine.
+    Error,
+    /// Definitely a problem.
+    Fail,
+}
+
+/// Why a check was skipped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum SkipReason {
+    /// This machine has nothing for it to judge.
+    NotApplicable,
+    /// A check that it depends on did not pass or warn.
+    Prerequisite,
+    /// The site's policy waives it.
+    Waived,
+    /// The evidence is out of this user's reach.
+    NoAccess,
+    /// The replayed recording lacks the evidence.
+    NotRecorded,
+    /// The whole run ran out of time.
+    Timeout,
+}
+
+/// What an automated system should do, from the least to the most drastic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Action {
+    #[default]
+    None,
+    Configure,
+    RestartJob,
+    ResetGpu,
+    Reboot,
+    ContactVendor,
+}
+
+/// A label for how much a check matters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Severity {
+    #[default]
+    Error,
+    Warning,
+    Info,
+}
+
+/// How far a check reaches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Probe {
+    /// It only reads.
+    #[default]
+    Passive,
+    /// It runs a program.
+    Process,
+    /// It starts a GPU runtime.
+    Gpu,
+}
+
+impl Report {
+    /// 1 if a check failed; otherwise 2 if one broke or nothing ran; otherwise 0.
+    pub fn exit_code(&self) -> u8 {
+        match self.summary {
+            Summary { fail: 1.., .. } => 1,
+            Summary { error: 1.., .. } | Summary { pass: 0, warn: 0, .. } => 2,
+            _ => 0,
+        }
+    }
+
+    /// The report as JSON.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
+}
+
+/// The text report, without colour.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        text::Text { report: self, style: text::Style::default() }.fmt(f)
+    }
+}
+
+impl Summary {
+    pub(crate) fn of(checks: &[CheckReport]) -> Self {
+        let count = |status| checks.iter().filter(|check| check.status == status).count();
+        Self {
+            pass: count(Status::Pass),
+            warn: count(Status::Warn),
+            fail: count(Status::Fail),
+            skip: count(Status::Skip),
+            error: count(Status::Error),
+            total: checks.len(),
+        }
+    }
+}
+
+impl CheckReport {
+    /// Whether it leaves the report incomplete.
+    pub(crate) fn is_unseen(&self) -> bool {
+        self.status == Status::Error || self.skip_reason.is_some_and(SkipReason::is_unseen)
+    }
+
+    /// Its detail, remedy, findings and data, for searching.
+    pub(crate) fn words(&self) -> String {
+        let findings = self.findings.iter().filter(|finding| finding.is_notable() || self.status <= Status::Pass);
+        let findings: String = findings.map(|finding| format!("\n{}: {}", finding.subject, finding.message)).collect();
+        let data = if self.data.is_empty() { String::new() } else { format!("\n{}", Value::Object(self.data.clone())) };
+        format!("{}\n{}{findings}{data}", self.detail, self.remediation)
+    }
+}
+
+impl Finding {
+    /// Whether a reader needs to see it: it is neither a pass nor beside the point.
+    pub(crate) fn is_notable(&self) -> bool {
+        self.status != Status::Pass && self.skip_reason != Some(SkipReason::NotApplicable)
+    }
+}
+
+impl SkipReason {
+    pub(crate) fn is_unseen(self) -> bool {
+        matches!(self, Self::NoAccess | Self::NotRecorded | Self::Timeout)
+    }
+}
+
+/// Each is displayed by its name in the JSON.
+macro_rules! display_as_serialized {
+    ($($type:ty),*) => {$(
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_serialized!(
+    Status,
+    SkipReason,
+    Action,
+    Severity,
+    Probe,
+    crate::pack::manifest::Kind,
+    crate::diagnose::Confidence
+);

@@ -1,0 +1,169 @@
+//! Runs jobs side by side, each after those that it depends on, until a deadline.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Resource, getrlimit};
+
+use crate::sync::{lock, wait_while};
+use crate::{Error, Result};
+
+const FIRST_WORKERS: usize = 2;
+const MOST_WORKERS: usize = 128;
+/// Most jobs take microseconds. When those in hand take this long they are waiting for
+/// something, and the rest get more workers.
+const PATIENCE: Duration = Duration::from_millis(2);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+/// Rhai's depth limits do not bound the native stack. Only the pages that are used cost memory.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Takes a job's number and the results of its prerequisites.
+type Work<T> = dyn Fn(usize, &[Arc<T>]) -> T + Send + Sync;
+
+struct Shared<T> {
+    work: Box<Work<T>>,
+    prerequisites: Vec<Vec<usize>>,
+    dependents: Vec<Vec<usize>>,
+    state: Mutex<State<T>>,
+    job_ready: Condvar,
+    all_done: Condvar,
+}
+
+struct State<T> {
+    ready: VecDeque<usize>,
+    waiting_for: Vec<usize>,
+    results: Vec<Option<Arc<T>>>,
+    unfinished: usize,
+    is_over: bool,
+}
+
+/// A job that had not finished by the deadline has no result, and its thread is left behind.
+/// `progress` is told now and then which jobs have none yet.
+pub(super) fn run<T: Clone + Send + Sync + 'static>(
+    prerequisites: Vec<Vec<usize>>,
+    deadline: Instant,
+    work: impl Fn(usize, &[Arc<T>]) -> T + Send + Sync + 'static,
+    progress: impl Fn(&[usize]),
+) -> Result<Vec<Option<T>>> {
+    let count = prerequisites.len();
+    let shared = Arc::new(Shared::new(prerequisites, Box::new(work)));
+    let mut workers = Workers::new(count);
+    workers.grow(&shared, FIRST_WORKERS);
+    if workers.count == 0 && count > 0 {
+        return Err(Error::Usage("cannot start a thread: raise `ulimit -u` or `ulimit -v`".into()));
+    }
+
+    let mut next_progress = Instant::now() + PROGRESS_INTERVAL;
+    let mut state = lock(&shared.state);
+    while state.unfinished > 0 && Instant::now() < deadline {
+        let before = state.unfinished;
+        let may_grow = workers.count < workers.most
+            && (!state.ready.is_empty() || state.waiting_for.iter().any(|&count| count > 0));
+        let pause = if may_grow { PATIENCE } else { PROGRESS_INTERVAL };
+        state = wait_while(&shared.all_done, state, deadline.min(Instant::now() + pause), |state| state.unfinished > 0);
+        if before - state.unfinished < workers.count {
+            workers.grow(&shared, state.ready.len().min(workers.count));
+        }
+        if Instant::now() >= next_progress {
+            progress(&(0..count).filter(|&job| state.results[job].is_none()).collect::<Vec<_>>());
+            next_progress = Instant::now() + PROGRESS_INTERVAL;
+        }
+    }
+    state.is_over = true;
+    shared.job_ready.notify_all();
+    Ok(state.results.iter_mut().map(|result| result.take().map(Arc::unwrap_or_clone)).collect())
+}
+
+impl<T> Shared<T> {
+    fn new(prerequisites: Vec<Vec<usize>>, work: Box<Work<T>>) -> Self {
+        let count = prerequisites.len();
+        let mut dependents = vec![Vec::new(); count];
+        for (job, earlier) in prerequisites.iter().enumerate() {
+            earlier.iter().for_each(|&prerequisite| dependents[prerequisite].push(job));
+        }
+        let state = State {
+            ready: (0..count).filter(|&job| prerequisites[job].is_empty()).collect(),
+            waiting_for: prerequisites.iter().map(Vec::len).collect(),
+            results: vec![None; count],
+            unfinished: count,
+            is_over: false,
+        };
+        Self {
+            work,
+            prerequisites,
+            dependents,
+            state: Mutex::new(state),
+            job_ready: Condvar::new(),
+            all_done: Condvar::new(),
+        }
+    }
+
+    fn serve(&self) {
+        let mut state = lock(&self.state);
+        while !state.is_over {
+            let Some(job) = state.ready.pop_front() else {
+                state = self.job_ready.wait(state).unwrap_or_else(std::sync::PoisonError::into_inner);
+                continue;
+            };
+            let earlier: Vec<_> =
+                self.prerequisites[job].iter().filter_map(|&earlier| state.results[earlier].clone()).collect();
+            drop(state);
+            let result = (self.work)(job, &earlier);
+
+            state = lock(&self.state);
+            state.results[job] = Some(Arc::new(result));
+            state.unfinished -= 1;
+            for &dependent in &self.dependents[job] {
+                state.waiting_for[dependent] -= 1;
+                if state.waiting_for[dependent] == 0 {
+                    state.ready.push_back(dependent);
+                    self.job_ready.notify_one();
+                }
+            }
+            if state.unfinished == 0 {
+                self.all_done.notify_one();
+            }
+        }
+    }
+}
+
+struct Workers {
+    count: usize,
+    most: usize,
+    stack_bytes: usize,
+}
+
+impl Workers {
+    /// Under `ulimit -v`, stacks must leave room for the heap, whose exhaustion aborts.
+    fn new(jobs: usize) -> Self {
+        let (most, stack_bytes) = match getrlimit(Resource::As).current {
+            Some(bytes) if bytes < 32 << 30 => (((bytes >> 27) as usize).clamp(2, MOST_WORKERS), STACK_BYTES / 8),
+            _ => (MOST_WORKERS, STACK_BYTES),
+        };
+        Self { count: 0, most: most.min(jobs), stack_bytes }
+    }
+
+    fn grow<T: Send + Sync + 'static>(&mut self, shared: &Arc<Shared<T>>, more: usize) {
+        for _ in 0..more.min(self.most - self.count) {
+            let shared = shared.clone();
+            match std::thread::Builder::new()
+                .name("gpucheck-check".into())
+                .stack_size(self.stack_bytes)
+                .spawn(move || shared.serve())
+            {
+                Ok(_) => self.count += 1,
+                Err(_) => self.most = self.count,
+            }
+        }
+    }
+}
+
+/// As [`run`], for jobs that do not depend on one another.
+pub(crate) fn side_by_side<J: Send + Sync + 'static, T: Clone + Send + Sync + 'static>(
+    jobs: Vec<J>,
+    deadline: Instant,
+    work: impl Fn(&J) -> T + Send + Sync + 'static,
+) -> Result<Vec<Option<T>>> {
+    run(vec![Vec::new(); jobs.len()], deadline, move |job, _| work(&jobs[job]), |_| {})
+}

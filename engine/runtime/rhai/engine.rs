@@ -1,0 +1,91 @@
+//! The one Rhai engine, which reaches nothing but the functions in `api`.
+
+use std::sync::{Arc, LazyLock};
+
+use rhai::packages::{Package, StandardPackage};
+use rhai::{
+    Dynamic, Engine, EvalAltResult, FLOAT, INT, ImmutableString, Module, ModuleResolver, Position, Scope, Variant,
+};
+
+use super::api::{self, Entry, Thrown};
+use super::current;
+use crate::limits;
+use crate::sync::lock;
+
+static ENGINE: LazyLock<(Engine, Vec<Entry>)> = LazyLock::new(build);
+
+pub(crate) fn engine() -> &'static Engine {
+    &ENGINE.0
+}
+
+pub(crate) fn documentation() -> &'static [Entry] {
+    &ENGINE.1
+}
+
+fn build() -> (Engine, Vec<Entry>) {
+    // `Engine::new` could load files and would print to stdout.
+    let mut engine = Engine::new_raw();
+    StandardPackage::new().register_into_engine(&mut engine);
+    engine
+        .set_module_resolver(PackModules)
+        .set_fail_on_invalid_map_property(true)
+        .set_max_call_levels(limits::SCRIPT_CALL_DEPTH)
+        .set_max_expr_depths(128, 128)
+        .set_max_array_size(limits::SCRIPT_ITEMS)
+        .set_max_map_size(limits::SCRIPT_ITEMS)
+        .set_max_string_size(limits::SCRIPT_TEXT_BYTES)
+        // Threads would queue for the interner's lock, and Rhai sleeps while it waits.
+        .set_max_strings_interned(0)
+        .disable_symbol("eval")
+        .on_progress(|_| current::must_stop().then_some(Dynamic::UNIT))
+        .on_print(|text| tracing::debug!("print: {}", crate::text::printable(text)))
+        .on_debug(|text, _, _| tracing::debug!("debug: {}", crate::text::printable(text)));
+    engine
+        .register_fn("sleep", |_: Dynamic| no_sleep())
+        .register_fn("sleep", |_: INT| no_sleep())
+        .register_fn("sleep", |_: FLOAT| no_sleep());
+
+    // Rhai takes `() > 90` for false, which would make a missing temperature a healthy one.
+    engine.set_fast_operators(false);
+    forbid_order::<(), INT>(&mut engine);
+    forbid_order::<(), FLOAT>(&mut engine);
+    forbid_order::<ImmutableString, INT>(&mut engine);
+    forbid_order::<ImmutableString, FLOAT>(&mut engine);
+
+    let documentation = api::register(&mut engine);
+    (engine, documentation)
+}
+
+fn no_sleep() -> Thrown<()> {
+    Err("a check cannot sleep".into())
+}
+
+fn forbid_order<A: Variant + Clone, B: Variant + Clone>(engine: &mut Engine) {
+    fn refuse(left: Dynamic, operator: &str, right: Dynamic) -> Thrown<bool> {
+        Err(format!("cannot tell whether {left:?} {operator} {right:?}: one side is not a number").into())
+    }
+    for operator in ["<", "<=", ">", ">="] {
+        engine.register_fn(operator, move |a: A, b: B| refuse(Dynamic::from(a), operator, Dynamic::from(b)));
+        engine.register_fn(operator, move |b: B, a: A| refuse(Dynamic::from(b), operator, Dynamic::from(a)));
+    }
+}
+
+/// Imports from the running pack and the shared library, and from nowhere else.
+struct PackModules;
+
+impl ModuleResolver for PackModules {
+    fn resolve(&self, engine: &Engine, _source: Option<&str>, name: &str, position: Position) -> Thrown<Arc<Module>> {
+        let scripts = current::scripts()?;
+        if let Some(module) = lock(&scripts.modules).get(name) {
+            return Ok(module.clone());
+        }
+        let ast =
+            scripts.compile(name).map_err(|error| EvalAltResult::ErrorRuntime(error.to_string().into(), position))?;
+        let module = current::importing(name, || Module::eval_ast_as_new(Scope::new(), &ast, engine));
+        let module = Arc::new(
+            module
+                .map_err(|error| EvalAltResult::ErrorInModule(ast.source().unwrap_or(name).into(), error, position))?,
+        );
+        Ok(lock(&scripts.modules).entry(name.into()).or_insert(module).clone())
+    }
+}

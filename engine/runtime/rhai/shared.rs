@@ -1,0 +1,60 @@
+//! Values that the checks of a pack compute once and share.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread::{self, ThreadId};
+
+use rhai::{Dynamic, EvalAltResult, Position};
+
+use super::api::Thrown;
+use super::faults;
+use crate::host::{Host, Trail};
+use crate::machine::Fault;
+use crate::sync::{lock, wait_while};
+
+#[derive(Default)]
+pub(super) struct Shared {
+    values: Mutex<HashMap<String, State>>,
+    settled: Condvar,
+}
+
+enum State {
+    Computing(ThreadId),
+    Known(Arc<(Result<Dynamic, Fault>, Trail)>),
+}
+
+impl Shared {
+    pub(super) fn once(&self, host: &Host, key: &str, compute: impl FnOnce() -> Thrown<Dynamic>) -> Thrown<Dynamic> {
+        let me = thread::current().id();
+        let is_with_another =
+            |values: &mut HashMap<String, State>| matches!(values.get(key), Some(State::Computing(who)) if *who != me);
+        // Past this, a check does the work itself. Its requests are shared anyway, and it then
+        // meets a wedged device under its own deadlines.
+        let patience =
+            std::time::Instant::now() + host.deadline().saturating_duration_since(std::time::Instant::now()) / 2;
+        let mut values = wait_while(&self.settled, lock(&self.values), patience, is_with_another);
+        if let Some(State::Known(known)) = values.get(key) {
+            let known = known.clone();
+            drop(values);
+            host.inherit(&known.1);
+            return known.0.clone().map_err(faults::throw);
+        }
+        values.insert(key.into(), State::Computing(me));
+        drop(values);
+
+        let (result, trail) = host.tracing(|| compute().map(Dynamic::flatten));
+        // A bug or an interruption is this check's own, so the next one tries for itself.
+        let keepable = match &result {
+            _ if host.is_over() => None,
+            Ok(value) => Some(Ok(value.clone())),
+            Err(error) => faults::thrown(error).map(Err),
+        };
+        let mut values = lock(&self.values);
+        match keepable {
+            Some(outcome) => values.insert(key.into(), State::Known(Arc::new((outcome, trail)))),
+            None => values.remove(key),
+        };
+        self.settled.notify_all();
+        if host.is_over() { Err(EvalAltResult::ErrorTerminated(Dynamic::UNIT, Position::NONE).into()) } else { result }
+    }
+}
