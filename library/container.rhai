@@ -30,8 +30,10 @@ fn add_group(gid) {
     // A group that a user namespace does not map shows as this number, and joining it gives nothing.
     let unmapped = gid == 65534;
     switch runtime() {
-        "apptainer" | "enroot" =>
-            "# This container has your groups on the host. Join the device's group there, and log in again.",
+        "apptainer" | "enroot" => [
+            "# This container keeps the groups that you have on the host. There, run this and log in again:",
+            `#   sudo usermod -aG ${if unmapped { "GROUP_OF_THE_DEVICE" } else { gid }} "$USER"`,
+        ].join("\n"),
         "podman" if unmapped => restart_with("--group-add keep-groups") + "\n# That needs the crun runtime.",
         "podman" => restart_with(`--group-add ${gid}`) + "\n# If it is rootless, use --group-add keep-groups instead.",
         "docker" if !unmapped => restart_with(`--group-add ${gid}`),

@@ -50,8 +50,10 @@ private fn refusal(path) {
     }
     let me = user();
     let open_to_group = (node.mode & 0o060) == 0o060;
+    // Every group that a user namespace does not map shows as 65534, so holding that one proves nothing.
+    let in_group = node.gid != 65534 && users::holds_group(me, node.gid);
     let denied = `permission denied on ${path}`;
-    if (node.mode & 0o006) == 0o006 || (open_to_group && users::holds_group(me, node.gid)) {
+    if (node.mode & 0o006) == 0o006 || (open_to_group && in_group) {
         let look = [`getfacl ${quote(path)}`, "# Look for a denial by SELinux or AppArmor, or a nodev mount."];
         finding("policy", `${denied}, although its mode allows this user`, look.join("\n"))
     } else if !open_to_group || node.gid == 0 {

@@ -11,7 +11,8 @@ fn gpus() {
 /// Text such as `8 x AMD 1002:74a1`, with a part for each model. It is empty if there are no `gpus`.
 fn tally(gpus) {
     let models = gpus.map(|gpu| model(gpu));
-    models.unique().map(|name| `${models.filter(|other| other == name).len} x ${name}`).join(", ")
+    let names = models.unique();
+    names.map(|name| `${models.filter(|other| other == name).len} x ${name}`).join(", ")
 }
 
 /// The vendor and PCI id of a GPU, as text such as `AMD 1002:74a1`. Product names are left to the vendors' packs.
