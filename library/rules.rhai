@@ -14,7 +14,10 @@ fn file_exists(args) {
 
 /// The text of `path`, trimmed, is `value` (text or an integer).
 fn file_equals(args) {
-    validate(args, #{ path: "string", value: "string or i64" }, #{});
+    // A site may have thousands of this rule and of `command_matches`, so their plain forms take a shorter way.
+    if args.len() != 2 || type_of(args.get("path")) != "string" || type_of(args.get("value")) !in "string or i64" {
+        validate(args, #{ path: "string", value: "string or i64" }, #{});
+    }
     if is_glob(args.path) {
         return each_path(args, `is ${args.value}`, |path| equals(args, path));
     }
@@ -57,7 +60,9 @@ fn command_succeeds(args) {
 
 /// `command` succeeds, and its standard output matches `pattern`.
 fn command_matches(args) {
-    validate(args, #{ command: "array", pattern: "string" }, #{});
+    if args.len() != 2 || type_of(args.get("command")) != "array" || type_of(args.get("pattern")) != "string" {
+        validate(args, #{ command: "array", pattern: "string" }, #{});
+    }
     with_output(args, |command, output| matching(args, `the output of ${command}`, output))
 }
 
