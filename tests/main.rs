@@ -1,1 +1,3 @@
-//! x
+//! The integration tests: one binary, with a module for each topic.
+
+mod support;
