@@ -16,8 +16,8 @@ fn present() {
     if found.is_empty() {
         return none_found();
     }
-    let names = found.map(|gpu| gpu.model.name);
-    let kinds = names.unique().map(|name| `${names.filter(|other| other == name).len} x ${name}`);
+    let names = found.map(|gpu| gpu.model.name).unique();
+    let kinds = names.map(|name| `${found.filter(|gpu| gpu.model.name == name).len} x ${name}`);
     pass(kinds.join(", ") + if found[0].model.is_vf { " (virtual functions)" } else { "" })
         .data("gpus", found.map(|gpu| #{ address: gpu.subject, model: gpu.model.name }))
 }
@@ -60,11 +60,10 @@ private fn none_found() {
 }
 
 private fn not_listed(error) {
-    let verdict = unreadable(error);
-    switch error.get("cause") {
-        "hang" => remedies::power_cycle(fail(verdict.detail)),
-        "driver" => fail(verdict.detail).fix("# Run gpucheck on the node to learn why.").action("configure"),
-        _ => unknown(verdict.detail),
+    switch smi::cause(error) {
+        "hang" => remedies::power_cycle(fail(error.message)),
+        "driver" => fail(error.message).fix("# Run gpucheck on the node to learn why.").action("configure"),
+        _ => unknown(unreadable(error).detail),
     }
 }
 

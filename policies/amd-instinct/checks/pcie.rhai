@@ -7,7 +7,7 @@ import "lib/metrics" as metrics;
 import "lib/remedies" as remedies;
 import "lib/smi" as smi;
 
-fn link() {
+fn width_and_speed() {
     let paths = evidence::gather(#{
         what: "PCIe link",
         kernel: |gpu| has_no_link(gpu) ?? links_from_kernel(gpu),
@@ -17,7 +17,7 @@ fn link() {
     evidence::judge(paths, `${usual}`, |gpu| narrow(gpu) ?? slow(gpu) ?? pass(describe(gpu.value[0])))
 }
 
-fn replays() {
+fn retries() {
     let counters = evidence::gather(#{
         what: "PCIe replay count",
         optional: true,
@@ -27,7 +27,7 @@ fn replays() {
     let limits = #{ replay: param("max_pcie_errors"), recovery: param("max_pcie_recoveries"), rollover: 0 };
     let nouns = #{ replay: "replay", recovery: "L0-to-recovery retraining", rollover: "replay rollover" };
     evidence::judge(counters, "few or none since boot", |gpu| {
-        let excess = limits.keys().filter(|key| (gpu.value[key] ?? 0) > limits[key]).map(|key| {
+        let excess = ["replay", "recovery", "rollover"].filter(|key| (gpu.value[key] ?? 0) > limits[key]).map(|key| {
             `${plural(gpu.value[key], `PCIe ${nouns[key]}`)}, expected at most ${limits[key]}`
         });
         if excess.is_empty() {
@@ -46,8 +46,10 @@ fn aer() {
         let verdicts = [pci::aer_verdict(gpu + #{ address: gpu.subject }, most)];
         for bridge in bridges(gpu) {
             let verdict = pci::aer_verdict(bridge, most);
-            if verdict.status in ["warn", "fail"] {
-                verdicts.push(verdict.summary(`${verdict.detail}, on its bridge ${bridge.address}`).on(gpu.subject));
+            let detail = `${verdict.detail}, on its bridge ${bridge.address}`;
+            switch verdict.status {
+                "fail" => verdicts.push(remedies::ticket(fail(detail))),
+                "warn" => verdicts.push(remedies::watch(warn(detail))),
             }
         }
         verdicts

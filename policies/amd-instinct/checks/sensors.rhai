@@ -10,8 +10,8 @@ fn temperature() {
         kernel: |gpu| asleep(gpu) ?? temperatures_from_files(gpu),
         smi: |gpu| temperatures_from_amd_smi(gpu),
     });
-    let hottest = evidence::known(readings).reduce(|most, gpu| max(most, hottest(gpu).celsius), 0);
-    evidence::judge(readings, `${hottest} C at most`, |gpu| {
+    let peak = evidence::known(readings).reduce(|most, gpu| max(most, hottest(gpu).celsius), 0);
+    evidence::judge(readings, `${peak} C at most`, |gpu| {
         let sensor = nearest_its_limit(gpu);
         let is_idle = gpus::is_idle(gpu);
         let detail = `${reads(sensor)}, and the GPU slows down at ${sensor.limit} C`;
@@ -93,7 +93,7 @@ private fn reads(sensor) {
 }
 
 // Where no limit is given, as in a guest, that of the MI300X stands in.
-private fn sensor(name, celsius, limit) {
+private fn as_sensor(name, celsius, limit) {
     if celsius <= 0 || celsius > 200 {
         throw garbled(`the ${name} temperature sensor reads ${celsius} C, which cannot be`);
     }
@@ -106,7 +106,7 @@ private fn temperatures_from_files(gpu) {
     let sensors = glob(`${gpu.path}/hwmon/hwmon*/temp*_input`).map(|input| {
         let stem = input.replaced("_input", "");
         let name = read_value(`${stem}_label`) ?? file_name(stem);
-        sensor(name, integer(read(input).trimmed()) / 1000, (read_int(`${stem}_crit`) ?? 0) / 1000)
+        as_sensor(name, integer(read(input).trimmed()) / 1000, (read_int(`${stem}_crit`) ?? 0) / 1000)
     });
     if !sensors.is_empty() { sensors }
 }
@@ -118,7 +118,7 @@ private fn temperatures_from_amd_smi(gpu) {
         let celsius = smi::quantity(smi::entry("sensors", gpu), `temperature/${name}`);
         let limit = `limit/slowdown_${name.replaced("mem", "vram")}_temperature`;
         if celsius != () {
-            sensors.push(sensor(name, celsius, smi::quantity(smi::entry("static", gpu), limit)));
+            sensors.push(as_sensor(name, celsius, smi::quantity(smi::entry("static", gpu), limit)));
         }
     }
     if !sensors.is_empty() { sensors }

@@ -28,15 +28,14 @@ fn amd_smi() {
 }
 
 private fn broken(error) {
-    let verdict = unreadable(error);
-    switch error.get("cause") {
+    switch smi::cause(error) {
         "permission" => out_of_reach(),
         "driver" if is_confined() => out_of_reach(),
         // It looks for a file that only a loadable module has.
         "driver" if has_files() && !exists("/sys/module/amdgpu/initstate") =>
             warn("this amd-smi cannot read metrics from a driver that is built in to the kernel").fix(update()),
-        "hang" => verdict.fix("# Look for an earlier amd-smi that is stuck. If it cannot be killed, reboot the node."),
-        _ => verdict.fix(update()),
+        "hang" => warn(error.message).fix("# Look for another amd-smi that is stuck. If it cannot be killed, reboot."),
+        _ => unreadable(error).fix(update()),
     }
 }
 

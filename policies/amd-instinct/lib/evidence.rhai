@@ -72,7 +72,7 @@ private fn take(source, gpu) {
     try {
         if value == () && "smi" in source { value = source["smi"].call(gpu); }
     } catch (error) {
-        gap ??= amd_smi_gap(error);
+        gap = gap ?? amd_smi_gap(error);
     }
     if type_of(value) == "verdict" {
         return #{ value: (), gap: gap ?? value, hung: false };
@@ -84,7 +84,7 @@ private fn take(source, gpu) {
 private fn amd_smi_gap(error) {
     let verdict = unreadable(error);
     try { smi::partitions(); } catch { return unknown(verdict.detail); }
-    if error.get("cause") == "permission" { unknown(verdict.detail) } else { verdict }
+    if smi::cause(error) == "permission" { unknown(verdict.detail) } else { verdict }
 }
 
 private fn absence(source, gpu) {

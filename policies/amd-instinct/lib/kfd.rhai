@@ -24,7 +24,9 @@ fn topology() {
                 let address = owner(text, addresses);
                 let hive = text.capture(`^hive_id (\d+)`) ?? "0";
                 found.owners[node] = address;
-                found.gpus[address] ??= #{ node: node, hive: hive, partitions: 0 };
+                if address !in found.gpus {
+                    found.gpus[address] = #{ node: node, hive: hive, partitions: 0 };
+                }
                 found.gpus[address].partitions += 1;
             }
         }

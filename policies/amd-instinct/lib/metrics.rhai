@@ -4,7 +4,7 @@
 /// `#{ width, speed, recoveries, replays, rollovers }` for the PCIe link of a `gpu`, with `speed` in GT/s and `()` for
 /// what the firmware does not report. It is `()` if there is no such file, or its layout is not known.
 fn pcie(gpu) {
-    let table = table(gpu);
+    let table = read_table(gpu);
     if table?.layout == () {
         return ();
     }
@@ -26,7 +26,7 @@ fn pcie(gpu) {
 
 /// The state of each XGMI port of a `gpu`, as text with `U` for up, `D` for down and `X` for unused, or `()`.
 fn ports(gpu) {
-    let table = table(gpu);
+    let table = read_table(gpu);
     let first = table?.layout?.get("ports");
     if first == () {
         return ();
@@ -40,11 +40,11 @@ fn ports(gpu) {
 
 /// Whether the `gpu` has the file, in a revision whose fields cannot be found here.
 fn is_too_new(gpu) {
-    let table = table(gpu);
+    let table = read_table(gpu);
     table != () && table.layout == ()
 }
 
-private fn table(gpu) {
+private fn read_table(gpu) {
     let path = `${gpu.path}/gpu_metrics`;
     if !exists(path) {
         return ();

@@ -53,10 +53,10 @@ private fn from_file(path) {
 
 private fn from_amd_smi(gpu) {
     let entry = smi::entry("ecc", gpu);
-    let blocks = (entry?.all("ecc_blocks|ecc_block/*") ?? []).map(|node| block(node.name, node, ""));
+    let blocks = (entry?.all("ecc_blocks|ecc_block/*") ?? []).map(|node| as_block(node.name, node, ""));
     blocks.retain(|block| block != ());
     let totals = entry?.get("ecc");
-    let total = block("the GPU", totals, "total_");
+    let total = as_block("the GPU", totals, "total_");
     let has_errors = |block| block.uncorrectable > 0;
     if (total?.uncorrectable ?? 0) > 0 && !blocks.some(has_errors) {
         return [total];
@@ -66,11 +66,11 @@ private fn from_amd_smi(gpu) {
         return blocks;
     }
     let has_no_blocks = entry?.get("ecc_blocks|ecc_block") == ();
-    if total != () && has_no_blocks && block("", totals, "cache_") != () { [total] }
+    if total != () && has_no_blocks && as_block("", totals, "cache_") != () { [total] }
 }
 
 // ROCm 6.0 has no `_count` after these keys, and no deferred errors.
-private fn block(name, node, prefix) {
+private fn as_block(name, node, prefix) {
     let count = |kind| node?.number(`${prefix}${kind}_count|${prefix}${kind}`);
     let uncorrectable = count.call("uncorrectable");
     if uncorrectable != () {

@@ -1,6 +1,5 @@
 // Runs amd-smi, of ROCm 6.0 to 7.x, and finds a GPU's entry in any of its layouts.
-//
-// A command that goes wrong throws an error with one more key, `cause`: "hang", "driver", "permission" or "other".
+// A command that goes wrong throws `garbled`, and `cause` tells why.
 
 import "gpucheck/pci" as pci;
 
@@ -48,7 +47,7 @@ fn entry(name, gpu) {
         let indices = partitions();
         let by_index = #{};
         for item in items(name) {
-            by_index[item.text("gpu")] ??= item;
+            by_index[item.text("gpu")] = item;
         }
         let by_address = #{};
         for address in indices.keys() {
@@ -67,7 +66,7 @@ fn partitions() {
         for item in items("list") {
             let address = pci::address(item.text("bdf") ?? "");
             if address == () {
-                throw failure("permission", "amd-smi has no permission to identify the GPUs for this user");
+                throw garbled(troubles().permission);
             }
             // A partition's number stands in place of the PCI function.
             let whole = address.sub_string(0, address.len - 1) + "0";
@@ -99,9 +98,8 @@ fn word(node, path) {
 fn document(name) {
     once(`smi:document:${name}`, || {
         let result = run(argv(name));
-        let command = `amd-smi ${commands()[name][0]}`;
         if result.timed_out {
-            throw failure("hang", `${command} did not respond in time`);
+            throw garbled(troubles().hang);
         }
         let answer = ();
         try { answer = parse_json(result.stdout); } catch { }
@@ -110,9 +108,14 @@ fn document(name) {
             return answer;
         }
         if name in ["version", "list"] || !is_unsupported(result, answer) {
-            throw explain(command, result, answer);
+            throw garbled(explain(`amd-smi ${commands()[name][0]}`, result, answer));
         }
     })
+}
+
+/// Why a command threw this `error`: `"hang"`, `"driver"`, `"permission"`, or `()` for anything else.
+fn cause(error) {
+    ["hang", "driver", "permission"].find(|name| troubles()[name] == error.message)
 }
 
 private fn argv(name) {
@@ -139,18 +142,22 @@ private fn is_unsupported(result, answer) {
 private fn explain(command, result, answer) {
     let output = `${result.stderr}${"\n"}${result.stdout.sub_string(0, 2000)}`;
     if output.matches("amdgpu not found in modules|Unable to detect any GPU") {
-        return failure("driver", "amd-smi does not find the amdgpu driver");
+        return troubles().driver;
     }
     if answer?.number("code") == -11 || output.matches("RuntimeError: .*missing the following required groups") {
-        return failure("permission", "amd-smi refuses this user permission");
+        return troubles().permission;
     }
     if result.ok && answer == () {
-        return failure("other", `${command} gave an answer that is not JSON`);
+        return `${command} gave an answer that is not JSON`;
     }
     let reason = answer?.text("error") ?? output.capture(`\S.{0,159}`) ?? "no message";
-    failure("other", `${command} ${if result.ok { "failed" } else { result.outcome }}: ${reason}`)
+    `${command} ${if result.ok { "failed" } else { result.outcome }}: ${reason}`
 }
 
-private fn failure(cause, message) {
-    garbled(message) + #{ cause: cause }
+private fn troubles() {
+    #{
+        hang: "amd-smi did not respond in time",
+        driver: "amd-smi does not find the amdgpu driver",
+        permission: "amd-smi has no permission to use the GPUs as this user",
+    }
 }
