@@ -13,7 +13,7 @@ fn facts() {
         rocm_root: rocm.path,
         rocm_root_source: rocm.source,
         install_kind: rocm.kind,
-        rocm_version: release::rocm() ?? "unknown",
+        rocm_version: release::rocm_version() ?? "unknown",
         sdk_version: release::sdk_library(),
     }
 }

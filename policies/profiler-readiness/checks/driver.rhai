@@ -42,11 +42,15 @@ fn dri_devices() {
             .action("configure");
     }
     let open = nodes.filter(|node| gpus::problem(node) == ()).len;
+    if open == 0 {
+        let first = gpus::problem(nodes[0]);
+        return warn(`no render node opens: ${first.detail}`).fix(first.fix).action(first.action);
+    }
     each(nodes, `${plural(open, "render node")} accessible`, |node| {
         let problem = gpus::problem(node);
         if problem == () {
             pass("accessible")
-        } else if problem.cause == "cgroup" && open > 0 {
+        } else if problem.cause == "cgroup" {
             skip("not allotted to this job")
         } else {
             warn(problem.detail).fix(problem.fix).action(problem.action)

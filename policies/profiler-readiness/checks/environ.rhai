@@ -77,7 +77,8 @@ fn beta_gates() {
 
 fn rocprof_vars_dump() {
     let variables = env_vars("ROCPROF_*") + env_vars("ROCPROFILER_*") + env_vars("ROCP_*");
-    let settings = variables.keys().map(|name| `${name}=${quote(variables[name])}`);
+    let names = variables.keys();
+    let settings = names.map(|name| `${name}=${quote(variables[name])}`);
     pass(if settings.is_empty() { "none is set" } else { settings.join(" ") }).data("variables", variables)
 }
 

@@ -38,7 +38,7 @@ fn version_consistency() {
 
 fn no_mixed_rocm() {
     let rocm = root::find();
-    let healthy = `no variable leads to another installation than ${rocm.path}`;
+    let healthy = "no variable leads to another installation";
     let foreign = root::foreign_entries();
     if foreign.is_empty() {
         return pass(healthy);

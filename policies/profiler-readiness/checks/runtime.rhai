@@ -44,7 +44,7 @@ private fn judge_load(attempt) {
     if lacks_a_reported_part(attempt) {
         return skip(`${name} needs ${result.missing.join(", ")}, whose absence has its own check`);
     }
-    let detail = if !result.missing.is_empty() {
+    let detail = if result.missing.len > 1 {
         `${name} cannot load without ${result.missing.join(", ")}`
     } else if result.timed_out || result.signal != () {
         `loading ${name} ${result.outcome}`

@@ -12,9 +12,7 @@ fn present(args) {
     let name = args.names[0];
     let path = children::find_tool(args.names);
     if path != () {
-        let on_path = paths::on_path(file_name(path));
-        let note = if on_path == () { " (not on PATH)" } else if on_path != path { ` (PATH has ${on_path})` };
-        return pass(path + (note ?? "")).data("path", path);
+        return pass(path + note_on_path(path)).data("path", path);
     }
     if release::predates(args.since) {
         return release::too_old_for(name);
@@ -31,4 +29,15 @@ fn avail_runnable() {
         return pass("rocprofv3-avail --help works");
     }
     children::explained(warn(`rocprofv3-avail --help ${result.outcome}`), result)
+}
+
+private fn note_on_path(path) {
+    let started = paths::on_path(file_name(path));
+    if started == () {
+        " (not on PATH)"
+    } else if paths::resolved(started) != paths::resolved(path) {
+        ` (PATH has ${started})`
+    } else {
+        ""
+    }
 }

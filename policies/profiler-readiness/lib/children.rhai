@@ -93,7 +93,7 @@ private fn start(argv, options) {
         }
         return #{
             exit_code: 127, signal: (), stdout: "", stderr: error.message,
-            timed_out: false, truncated: false, ok: false, outcome: "could not be started",
+            timed_out: false, truncated: false, ok: false, outcome: "could not be started, or its interpreter is gone",
         };
     }
 }

@@ -49,9 +49,9 @@ fn topology() {
 /// The render nodes that exist. Where the topology names any GPU, only theirs: the rest belong to other vendors,
 /// other jobs or unused partitions.
 fn render_nodes() {
-    let present = glob("/dev/dri/renderD*");
+    let existing = glob("/dev/dri/renderD*");
     let own = topology().gpus.map(|gpu| gpu.render_node);
-    if own.is_empty() { present } else { own.filter(|node| node in present) }
+    if own.is_empty() { existing } else { own.filter(|node| node in existing) }
 }
 
 /// A `gfx_target_version` as its usual name: 90010 is `"gfx90a"`.

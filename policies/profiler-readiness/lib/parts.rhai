@@ -10,18 +10,18 @@ import "lib/root" as root;
 fn all() {
     let plugin = #{ folders: ["/rocprofiler-sdk"] };
     #{
-        sdk: part("librocprofiler-sdk.so", "every profile"),
-        tool: part("librocprofiler-sdk-tool.so", "every run of rocprofv3") + plugin,
-        roctx: part("librocprofiler-sdk-roctx.so", "every run of rocprofv3") + #{ since: "0.5.0" },
-        kokkosp: part("librocprofiler-sdk-tool-kokkosp.so", "every run of rocprofv3") + plugin + #{ since: "0.5.0" },
-        avail: part("librocprofv3-list-avail.so", "every run of rocprofv3")
+        sdk: needed("librocprofiler-sdk.so", "every profile"),
+        tool: needed("librocprofiler-sdk-tool.so", "every run of rocprofv3") + plugin,
+        roctx: needed("librocprofiler-sdk-roctx.so", "every run of rocprofv3") + #{ since: "0.5.0" },
+        kokkosp: needed("librocprofiler-sdk-tool-kokkosp.so", "every run of rocprofv3") + plugin + #{ since: "0.5.0" },
+        avail: needed("librocprofv3-list-avail.so", "every run of rocprofv3")
             + #{ since: "1.0.0", folders: ["/rocprofiler-sdk", "exec/rocprofiler-sdk"] },
-        attach: part("librocprofiler-sdk-rocattach.so", "attaching to a process")
+        attach: needed("librocprofiler-sdk-rocattach.so", "attaching to a process")
             + #{ since: "1.4.0", required: false },
-        hsa: part("libhsa-runtime64.so", "every use of the GPU") + #{ owner: "hsa-rocr" },
-        hip: part("libamdhip64.so", "HIP programs") + #{ owner: "rocm-hip-runtime", required: false },
-        aqlprofile: part("libhsa-amd-aqlprofile64.so", "counters (--pmc)") + #{ owner: "hsa-amd-aqlprofile" },
-        register: part("librocprofiler-register.so", "tracing the runtimes")
+        hsa: needed("libhsa-runtime64.so", "every use of the GPU") + #{ owner: "hsa-rocr" },
+        hip: needed("libamdhip64.so", "HIP programs") + #{ owner: "rocm-hip-runtime", required: false },
+        aqlprofile: needed("libhsa-amd-aqlprofile64.so", "counters (--pmc)") + #{ owner: "hsa-amd-aqlprofile" },
+        register: needed("librocprofiler-register.so", "tracing the runtimes")
             + #{ owner: "rocprofiler-register", required: false },
     }
 }
@@ -51,7 +51,7 @@ fn named(name) {
     all().values().find(|part| name.starts_with(part.file))
 }
 
-private fn part(file, purpose) {
+private fn needed(file, purpose) {
     #{ file: file, purpose: purpose, required: true, owner: "rocprofiler-sdk", since: "0", folders: [""] }
 }
 

@@ -4,7 +4,7 @@ import "gpucheck/libraries" as libraries;
 import "lib/root" as root;
 
 /// ROCm's version without its build number, such as `"6.2.2"`, or `()`. Debian's packages do not record it.
-fn rocm() {
+fn rocm_version() {
     let rocm = root::find();
     for folder in [rocm.tree, rocm.path].unique() {
         let recorded = ();
@@ -23,11 +23,11 @@ fn sdk_library() {
     })
 }
 
-/// Whether the SDK is known to be older than `version`, by its library's name or by the ROCm release it came in.
-fn predates(version) {
+/// Whether the SDK is known to be older than `wanted`, by its library's name or by the ROCm release it came in.
+fn predates(wanted) {
     let shipped_in = #{ "6.2": "0.4.0", "6.3": "0.5.0", "6.4": "0.6.0", "7.0": "1.0.0" };
-    let known = [sdk_library(), shipped_in.get(rocm()?.capture(`\A\d+\.\d+`) ?? "")];
-    known.some(|installed| installed != () && compare_versions(installed, version) < 0)
+    let known = [sdk_library(), shipped_in.get(rocm_version()?.capture(`\A\d+\.\d+`) ?? "")];
+    known.some(|installed| installed != () && compare_versions(installed, wanted) < 0)
 }
 
 /// The skip for a file, `name`, that the installed release does not have yet.

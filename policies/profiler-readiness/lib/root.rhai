@@ -29,7 +29,7 @@ fn foreign_entries() {
     for folder in paths::listed_in("LD_LIBRARY_PATH") {
         entries.push(#{ variable: "LD_LIBRARY_PATH", entry: folder, tree: layout::tree_of_folder(folder) });
     }
-    for variable in variables() {
+    for variable in root_variables() {
         let prefix = paths::named_by(variable);
         if prefix != () {
             entries.push(#{ variable: variable, entry: prefix, tree: layout::tree(prefix) });
@@ -38,14 +38,14 @@ fn foreign_entries() {
     entries.filter(|entry| rocm.found && entry.tree != () && entry.tree != rocm.tree)
 }
 
-private fn variables() {
+private fn root_variables() {
     ["ROCM_PATH", "ROCM_HOME", "ROCM_DIR"]
 }
 
 // The order is that of `rocprofv3 --doctor`. The last two places are ones that it overlooks.
 private fn discover() {
     first_installation(own_prefix(), "location of gpucheck")
-        ?? variables().find_map(|name| first_installation([paths::named_by(name)], name))
+        ?? root_variables().find_map(|name| first_installation([paths::named_by(name)], name))
         ?? first_installation([prefix_of(paths::on_path("rocprofv3"))], "rocprofv3 on PATH")
         ?? first_installation(importable_wheels(), "Python package")
         ?? first_installation(["/opt/rocm"], "default location")

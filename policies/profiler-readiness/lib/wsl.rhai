@@ -20,7 +20,7 @@ fn judge_gpu_path() {
     } else if root::find().found && find_library("librocdxg.so", root::find().library_folders) == () {
         fail("librocdxg.so, through which ROCm reaches /dev/dxg, is missing")
             .fix("# Install it from https://github.com/ROCm/librocdxg")
-    } else if detection != "1" && (release::rocm() ?? "").starts_with("7.2.") {
+    } else if detection != "1" && (release::rocm_version() ?? "").starts_with("7.2.") {
         warn("ROCm 7.2 as AMD ships it finds the GPU only with HSA_ENABLE_DXG_DETECTION=1").fix(enable)
     } else {
         return pass("the runtime can reach the GPU through /dev/dxg");

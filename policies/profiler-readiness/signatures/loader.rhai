@@ -82,8 +82,9 @@ fn bad_file(line) {
     if size < elf_header_bytes {
         diagnosis += #{ confidence: "high", evidence: [`it has ${plural(size, "byte")}`] };
     }
-    if root::find().found && root::owns(file) {
-        diagnosis.fix = repair::reinstall(parts::named(file_name(file))?.owner ?? "rocm");
+    let part = parts::named(file_name(file));
+    if part != () && root::owns(file) {
+        diagnosis.fix = repair::reinstall(part.owner);
     }
     diagnosis
 }
@@ -92,7 +93,7 @@ fn bad_file(line) {
 fn crashed(line) {
     let evidence = foreign_libraries().map(|found| `${found.variable} holds ${found.entry}, of another ROCm`);
     if line.matches("SIGBUS|Bus error") {
-        let fix = if root::find().found { repair::reinstall("rocm") } else { "# Reinstall the program's libraries." };
+        let fix = "# Find it with dpkg --verify or rpm -Va, and reinstall what it came from.";
         return #{ confidence: "possible", cause: "a library's file is cut short", evidence: evidence, fix: fix };
     }
     #{ confidence: "possible", evidence: evidence }

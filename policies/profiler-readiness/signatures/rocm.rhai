@@ -48,7 +48,7 @@ fn lock_permission(line) {
 fn incompatible_kernel(line) {
     let driver = read_value("/sys/module/amdgpu/version") ?? "the kernel's own";
     let kernel = read_value("/proc/sys/kernel/osrelease") ?? "unknown";
-    possible(`amdgpu is ${driver}, the kernel ${kernel} and ROCm ${release::rocm() ?? "unknown"}`)
+    possible(`amdgpu is ${driver}, the kernel ${kernel} and ROCm ${release::rocm_version() ?? "unknown"}`)
 }
 
 fn context_conflict(line) {
