@@ -1,0 +1,22 @@
+// What to say and do when uProf fails although the kernel allows what it asks for.
+
+import "lib/cli" as cli;
+
+/// The sentence that clears permissions. It holds only when `scopes::attach()` gives `()`.
+fn accepted() {
+    let pid = param("pid");
+    let subject = if pid == () { "this user's own programs" } else { `process ${pid}` };
+    `the kernel accepted the same request, a perf event on ${subject}, so permissions are not the obstacle`
+}
+
+/// A remedy that shows the error number which uProf hides behind 0x80004005.
+fn next_step() {
+    let pid = param("pid");
+    let subject = if pid == () { "/bin/sleep 1" } else { `--pid ${pid} -d 1` };
+    let collect = `${cli::command("AMDuProfCLI")} collect --config tbp -o /tmp/uprof ${subject}`;
+    [
+        `strace -f -e trace=perf_event_open,mmap -o /tmp/uprof.strace ${collect}`,
+        "grep ' = -1 ' /tmp/uprof.strace",
+        "# Send AMD the last failed call, with the output of AMDuProfCLI info --system.",
+    ].join("\n")
+}
