@@ -1,0 +1,138 @@
+// Where the dump goes. A pipe is only ever looked at: opening it would block, or disturb its reader.
+
+import "lib/driver" as driver;
+import "lib/gpus" as gpus;
+import "lib/job" as job;
+import "lib/release" as release;
+import "lib/template" as template;
+
+const MIB = 1048576;
+
+fn writable() {
+    if !job::dumps_on_exception() && !job::dumps_on_trigger() && job::variable("CUDA_COREDUMP_FILE") == () {
+        return skip("dumps are off");
+    }
+    let template = template::file();
+    if template.starts_with("|") {
+        return piped(template);
+    }
+    let path = template::expand(template);
+    if template::is_private(path) {
+        return unknown(`${path} is a different file for each process`);
+    }
+    let obstacle = obstacle(path);
+    if obstacle == () {
+        let streamed = if stat(path)?.kind == "pipe" { ", a FIFO, which needs a reader by then" };
+        return pass(`dumps go to ${path}${streamed}`);
+    }
+    let verdict = fail(`no dump can be written: ${obstacle.detail}`).on(path);
+    if obstacle.fix != () { verdict.fix(obstacle.fix).action("configure") } else { job::needs_restart(verdict, move()) }
+}
+
+fn room() {
+    if is_streamed() {
+        return skip("the dump is streamed, not stored");
+    }
+    let folder = parent(template::expand(template::file()));
+    let free_mib = free_space(folder) / global::MIB;
+    let sizes = gpus::survey().gpus.map(|gpu| gpu.memory_mib ?? 0);
+    let largest_mib = sizes.reduce(|largest, size| max(largest, size), 0);
+    let free = `${folder} has ${size(free_mib)} free`;
+    if free_mib < param("min_free_mib") {
+        let verdict = fail(`${free}, and even a small dump takes about ${size(param("min_free_mib"))}`);
+        return verdict.on(folder).fix(`df -h ${quote(folder)}` + "\n# Make room there.").action("configure");
+    }
+    if !includes_memory() {
+        return pass(`${free}, and the dump leaves out the GPU's memory`);
+    }
+    if largest_mib == 0 {
+        return unknown(`${free}, but the GPUs' memory, which a full dump holds, is of unknown size`);
+    }
+    if free_mib < largest_mib {
+        let verdict = warn(`${free}, and a full dump holds all GPU memory in use, up to ${size(largest_mib)}`);
+        return job::needs_restart(verdict.on(folder), shrink());
+    }
+    pass(`${free}, for a full dump of up to ${size(largest_mib)}`)
+}
+
+fn unique_name() {
+    if is_streamed() {
+        return skip("the dump is streamed, not stored");
+    }
+    let template = template::file();
+    let stray = template.capture("%[^hpt]|%\\z");
+    let shared_on = if !template.contains("%h") { shared_filesystem(parent(template::expand(template))) };
+    let problem = if !template.contains("%p") {
+        "has no %p, so ranks overwrite each other's dumps"
+    } else if shared_on != () {
+        `has no %h and is on shared storage (${shared_on}), so ranks on two hosts can overwrite each other's dumps`
+    } else if stray != () {
+        `has ${stray}, but only %h, %p and %t are known to be filled in`
+    };
+    if problem == () {
+        return pass("each process gets a file of its own");
+    }
+    let better = (template.capture(`\A.*/`) ?? "") + "core_%h_%p_%t.nvcudmp";
+    job::needs_restart(warn(`${template} ${problem}`), `export CUDA_COREDUMP_FILE=${quote(better)}`)
+}
+
+private fn piped(template) {
+    if template.matches("%[hpt]") {
+        let verdict = warn(`%h, %p and %t are not filled in for a command, so ranks may share one file: ${template}`);
+        return job::needs_restart(verdict, "# Have the command name its own output, as with $(hostname) and $$.");
+    }
+    pass(`dumps are piped to a shell command: ${template}`)
+}
+
+// What is there already is written in place, whatever its folder allows.
+private fn obstacle(path) {
+    let entry = ();
+    try { entry = stat(path); } catch { }
+    if entry?.kind == "folder" || path.ends_with("/") {
+        #{ detail: `${path} is a folder, and CUDA_COREDUMP_FILE must name a file`, fix: () }
+    } else if entry == () {
+        template::obstacle(path)
+    } else if !template::may_write(path) {
+        #{ detail: `${path} exists and is not writable`, fix: () }
+    }
+}
+
+private fn is_streamed() {
+    let template = template::file();
+    template.starts_with("|") || stat(template::expand(template))?.kind in ["pipe", "device"]
+}
+
+private fn includes_memory() {
+    let lightweight = job::variable("CUDA_ENABLE_LIGHTWEIGHT_COREDUMP") == "1";
+    let honoured = !release::since(driver::version(), 580);
+    !(lightweight && honoured) && !("skip_global_memory" in job::flags())
+}
+
+/// The type of the filesystem that holds `folder`, if other hosts mount it too, else `()`.
+private fn shared_filesystem(folder) {
+    let path = `${real_path(folder)}/`;
+    let deepest = #{ point: "", kind: "" };
+    for mount in (read_value("/proc/mounts") ?? "").captures(`^\S+ (\S*?)/? (\S+)`) {
+        if path.starts_with(`${mount[1]}/`) && mount[1].len >= deepest.point.len {
+            deepest = #{ point: mount[1], kind: mount[2] };
+        }
+    }
+    deepest.kind.capture(`\A(?:fuse\.)?(nfs4?|lustre|gpfs|beegfs|ceph|wekafs|panfs|cifs|smb3|glusterfs|dvs)\z`)
+}
+
+private fn move() {
+    "# Choose a folder that the job can write, such as:\nexport CUDA_COREDUMP_FILE=/var/tmp/core_%h_%p_%t.nvcudmp"
+}
+
+private fn shrink() {
+    let smaller = if release::before(driver::version(), 555) {
+        "export CUDA_ENABLE_LIGHTWEIGHT_COREDUMP=1"
+    } else {
+        `export CUDA_COREDUMP_GENERATION_FLAGS=${quote((job::flags() + ["skip_global_memory"]).join(","))}`
+    };
+    "# Point CUDA_COREDUMP_FILE at a larger disk, or leave the GPU's memory out:\n" + smaller
+}
+
+private fn size(mib) {
+    if mib < 10240 { `${mib} MiB` } else { `${(mib + 512) / 1024} GiB` }
+}

@@ -1,0 +1,39 @@
+// Whether the job can be seen, and whether anything else has a hold on it.
+
+import "lib/job" as job;
+
+fn visible() {
+    let pid = param("pid");
+    if pid == () {
+        return pass("judging this shell's variables; --pid PID judges a running program");
+    }
+    let job = job::current();
+    if job == () {
+        return fail(`there is no process ${pid}`).fix("nvidia-smi --query-compute-apps=pid,name --format=csv");
+    }
+    if job.env == () || job.libraries == () {
+        return unknown(`process ${pid}, of uid ${job.user.uid}, is closed to this user: run gpucheck under sudo`);
+    }
+    if job::has_own_mounts() {
+        return warn(`process ${pid} has its own mounts, as in a container, so its files may differ from those judged`)
+            .fix("# Run gpucheck in the same container, with the pid that the process has there.")
+            .action("none");
+    }
+    pass(`judging process ${pid} (${job.name})`)
+}
+
+fn other_tools() {
+    let injected = job::variable("CUDA_INJECTION64_PATH");
+    if injected != () {
+        let verdict = warn(`dumps are not supported beside another tool, and CUDA_INJECTION64_PATH is ${injected}`);
+        return job::needs_restart(verdict, "unset CUDA_INJECTION64_PATH");
+    }
+    let pid = param("pid");
+    let tracer = if pid != () { read_value(`/proc/${pid}/status`)?.capture(`^TracerPid:\s*([1-9]\d*)`) };
+    if tracer != () && processes("^cuda-gdb").some(|debugger| `${debugger.pid}` == tracer) {
+        return warn(`cuda-gdb (pid ${tracer}) is attached, so the driver writes no dump by itself`)
+            .fix("# Use generate-core-file in cuda-gdb, or detach it.")
+            .action("none");
+    }
+    pass("no debugger or profiler is in the way")
+}

@@ -1,0 +1,110 @@
+// The job's core dump variables and flags, held against its driver.
+
+import "lib/catalog" as catalog;
+import "lib/driver" as driver;
+import "lib/job" as job;
+import "lib/release" as release;
+
+fn enabled() {
+    if job::dumps_on_exception() {
+        return pass("a GPU exception will write a dump; a crash in CPU code will not");
+    }
+    if job::dumps_on_trigger() {
+        return pass("only manual dumps are on; CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 also dumps a GPU exception");
+    }
+    let exports = [
+        "export CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1",
+        "export CUDA_COREDUMP_SHOW_PROGRESS=1",
+        `export CUDA_COREDUMP_FILE="$PWD/core_%h_%p_%t.nvcudmp"`,
+        "# To dump a hung program on demand, also: export CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1",
+    ];
+    let verdict = warn("GPU core dumps are off, unless the program turns them on with cuCoredumpSetAttribute");
+    job::needs_restart(verdict, exports.join("\n"))
+}
+
+fn variables() {
+    let values = job::current().env;
+    let known = catalog::variables();
+    let names = values.keys().filter(|name| name.matches("COR.*DUMP"));
+    if names.is_empty() {
+        return skip("no core dump variable is set");
+    }
+    each(names, `this driver knows ${names.join(", ")}`, |name| {
+        if name in known { judge_variable(name, values[name], known[name]) } else { misspelt(name, values[name]) }
+    })
+}
+
+fn flags() {
+    let flags = job::flags();
+    if flags.is_empty() {
+        return skip("CUDA_COREDUMP_GENERATION_FLAGS is not set");
+    }
+    let known = catalog::flags();
+    let corrected = flags.map(|flag| if flag in known { flag } else { catalog::meant(flag, known.keys()) });
+    let usable = corrected.filter(|flag| flag != () && flag != "log_only" && !too_new(flag));
+    each(flags, `this driver takes ${flags.join(", ")}`, |flag| {
+        let problem = flag_problem(flag, known);
+        if problem == () { pass("known") } else { job::needs_restart(warn(problem), export_flags(usable)) }
+    })
+}
+
+private fn misspelt(name, value) {
+    let meant = catalog::meant(name, catalog::variables().keys());
+    let unset = `unset ${quote(name)}`;
+    if meant == () {
+        let names = catalog::variables().keys().join(", ");
+        return job::needs_restart(warn(`${name} is unknown to the driver, which ignores it. It has ${names}`), unset);
+    }
+    let verdict = warn(`${name} is unknown to the driver: it is probably ${meant}, misspelt`);
+    job::needs_restart(verdict, [unset, `export ${meant}=${quote(value)}`].join("\n"))
+}
+
+private fn judge_variable(name, value, entry) {
+    let version = driver::version();
+    if release::since(version, entry.get("removed")) {
+        superseded(name, value, entry.replacement, `was removed in driver ${entry.removed}, and ${version} ignores it`)
+    } else if "boolean" in entry && value != "0" && value != "1" {
+        let meant = if value.matches(`(?i)\A(false|no|off)\z`) { 0 } else { 1 };
+        let verdict = warn(`${name} is ${quote(value)}, but only 0 and 1 are documented`);
+        job::needs_restart(verdict, `export ${name}=${meant}`)
+    } else if release::since(version, entry.get("deprecated")) {
+        superseded(name, value, entry.replacement, `is deprecated since driver ${entry.deprecated}`)
+    } else if release::before(version, entry.get("since")) {
+        warn(`${name} needs driver ${entry.since}, and this is ${version}`)
+            .fix("# Update the driver.")
+            .action("configure")
+    } else {
+        pass(`set to ${value}`)
+    }
+}
+
+private fn superseded(name, value, replacement, fate) {
+    let steps = [`unset ${name}`];
+    if value == replacement.value {
+        steps.push(export_flags(job::flags() + replacement.flags.filter(|flag| !too_new(flag))));
+    }
+    job::needs_restart(warn(`${name} ${fate}; CUDA_COREDUMP_GENERATION_FLAGS replaces it`), steps.join("\n"))
+}
+
+private fn flag_problem(flag, known) {
+    if !(flag in known) {
+        let meant = catalog::meant(flag, known.keys());
+        let hint = if meant != () { `: it is probably ${meant}, misspelt` };
+        `the driver ignores the unknown flag ${quote(flag)}${hint}`
+    } else if too_new(flag) {
+        `driver ${driver::version()} may ignore ${flag}, which is known from driver ${known[flag]} on`
+    } else if flag == "log_only" {
+        let heard = job::variable("CUDA_LOG_FILE") != () || job::variable("CUDA_COREDUMP_SHOW_PROGRESS") == "1";
+        let silence = if !heard { ", and no log either without CUDA_LOG_FILE or CUDA_COREDUMP_SHOW_PROGRESS=1" };
+        `log_only writes no file${silence}`
+    }
+}
+
+private fn too_new(flag) {
+    release::before(driver::version(), catalog::flags()[flag])
+}
+
+private fn export_flags(flags) {
+    let name = "CUDA_COREDUMP_GENERATION_FLAGS";
+    if flags.is_empty() { `unset ${name}` } else { `export ${name}=${quote(flags.unique().join(","))}` }
+}
