@@ -73,7 +73,7 @@ fn recovery() {
         }
         let message = `the driver asks for the recovery action "${action}"`;
         // ecc.uncorrectable fails for the cause, and asks for the same reset.
-        let is_reported = action.contains("Reset") && (ecc::fresh_uncorrectable(gpu) ?? 0) > 0;
+        let is_reported = action.contains("Reset") && has_ecc_errors(gpu);
         let verdict = if is_reported { warn(message) } else { fail(message) };
         if action.matches("(?i)reset|drain|flr") { remedy::reset(verdict, gpu) } else { remedy::reboot(verdict) }
     })
@@ -116,6 +116,15 @@ private fn absence(address) {
         skip("its device node does not open; see devices.access")
     } else {
         remedy::reboot(fail("the driver holds this GPU, but it is missing from nvidia-smi's report"))
+    }
+}
+
+/// Counters that cannot be read must not cost the verdict on recovery.
+private fn has_ecc_errors(gpu) {
+    try {
+        return (ecc::fresh_uncorrectable(gpu) ?? 0) > 0;
+    } catch {
+        return false;
     }
 }
 

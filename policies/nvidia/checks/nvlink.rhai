@@ -7,6 +7,8 @@ import "lib/smi" as smi;
 
 /// Cards whose links lead nowhere until bridges are fitted.
 const BRIDGED = "(?i)PCIe|NVL\\b|RTX|Quadro|TITAN|\\bA[34]0\\b";
+/// Modules whose baseboard links them to each other.
+const ON_BASEBOARD = "SXM|HBM3|H200|B[23]00";
 /// Counters of errors that a link mends by sending again.
 const RETRIES = "Replay Errors|CRC Errors";
 /// Counters that stay at zero on a healthy link. Blackwell's raw and FEC counters do not.
@@ -126,11 +128,12 @@ private fn judge_links(gpu, best) {
 }
 
 private fn unlinked(gpu, takes_bridges) {
-    if takes_bridges || node::switches().is_empty() {
+    let has_peers = gpu.name.matches(global::ON_BASEBOARD) && smi::gpus().len() > 1;
+    if takes_bridges || !gpu.text.matches("(?i)inactive") || (!has_peers && node::switches().is_empty()) {
         return skip("no NVLink, or no bridge is fitted");
     }
-    remedy::configure(warn("all NVLinks are inactive, though the machine has NVSwitches"), [
-        "# Fabric manager trains them. See why it has not:",
+    remedy::configure(warn("all NVLinks are inactive, though its baseboard links it to other GPUs"), [
+        "# A virtual machine may have them off on purpose. Otherwise reboot, and with NVSwitches see:",
         "journalctl -u nvidia-fabricmanager",
     ])
 }

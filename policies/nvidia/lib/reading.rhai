@@ -55,8 +55,10 @@ fn trouble(xml) {
     if vital.all(|found| found == "Unknown Error") {
         return "Unknown Error";
     }
-    let others = ["product_name", "performance_state", "remapped_rows", "ecc_mode/current_ecc", "fabric/state"];
-    (vital + others.map(|path| xml.text(path))).join("\n").capture("GPU is lost|GPU requires reset")
+    let others = xml.all("product_name|performance_state|remapped_rows|gpu_recovery_action")
+        + xml.all("ecc_mode|remapped_rows|fabric/*")
+        + xml.all("ecc_errors/volatile/*");
+    (vital + others.map(|other| other.text(""))).join("\n").capture("GPU is lost|GPU requires reset")
 }
 
 private fn usable(found, path) {
