@@ -155,6 +155,6 @@ const RERUN: Remedy = (
 );
 const DEBUG_JOB: Remedy = (
     Action::RestartJob,
-    "# This is usually a bug in the job, such as an access out of bounds. The node can stay in service.",
+    "# This is usually a bug in the job, such as an access out of bounds. It is no reason to drain the node.",
 );
 const SHARE_LESS: Remedy = (Action::None, "# Run fewer processes on each GPU, or lower GPU_MAX_HW_QUEUES.");

@@ -12,7 +12,7 @@ mod patterns;
 #[cfg(test)]
 mod tests;
 
-use gpucheck_sdk::{Result, Verdict, host};
+use gpucheck_sdk::{Action, Finding, Result, Status, Verdict, host};
 
 use crate::kind::Topic;
 use crate::ledger::Ledger;
@@ -46,5 +46,11 @@ fn judge(topic: Topic, healthy: &str) -> Result<Verdict> {
         let reporting_check = if is_local { machine::reporting_check(&incident) } else { None };
         finding::describe(&incident, reporting_check)
     });
-    Ok(Verdict::of(findings, healthy))
+    let mut verdict = Verdict::of(findings, healthy);
+    // Advice to wait and see would contradict that of a failure.
+    if verdict.status() == Status::Fail {
+        let is_early_sign = |found: &&mut Finding| found.action == Action::None;
+        verdict.findings.iter_mut().filter(is_early_sign).for_each(|found| found.fix.clear());
+    }
+    Ok(verdict)
 }

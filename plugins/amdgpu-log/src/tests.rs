@@ -176,6 +176,12 @@ fn counters_of_this_machine_spare_a_second_failure() {
 }
 
 #[test]
+fn a_failure_overrules_advice_to_wait() {
+    let found = findings(&logged(&from(GPU, "Poison is created\npoison is consumed by client 12")));
+    assert_eq!(Vec::from_iter(found.iter().map(|found| found.fix.is_empty())), [true, false]);
+}
+
+#[test]
 fn findings_are_bounded() {
     let log: String = (0..5_000).map(|n| from(&format!("{n:04x}:00:00.0"), "device lost from bus!")).collect();
     assert_eq!(findings(&logged(&log)).len(), 201);

@@ -43,9 +43,7 @@ fn bound() {
             return warn(`bound to ${gpu.driver}, not amdgpu, so its health cannot be seen here`)
                 .fix("# If it is passed to a virtual machine, run gpucheck in there.");
         }
-        let cause = logged(`${gpu.subject.replaced(".", `\.`)}.*(?:failed|Fatal error|exceed threshold|exception)`, 4);
-        let detail = "on the bus, but not bound to amdgpu";
-        remedies::power_cycle(fail(if cause == () { detail } else { `${detail}: initialisation failed: ${cause}` }))
+        failed_to_start(gpu)
     })
 }
 
@@ -88,6 +86,18 @@ fn responsive() {
             unreadable(error)
         }
     })
+}
+
+private fn failed_to_start(gpu) {
+    let cause = logged(`${gpu.subject.replaced(".", `\.`)}.*(?:failed|Fatal error|exceed threshold|exception)`, 4);
+    let detail = "on the bus, but not bound to amdgpu";
+    let verdict = fail(if cause == () { detail } else { `${detail}: initialisation failed: ${cause}` });
+    // The firmware of the trusted applications (_ta.bin) is optional.
+    if !`${cause}`.replaced("_ta.bin", "").matches(`firmware load for \S+\.bin`) {
+        return remedies::power_cycle(verdict);
+    }
+    let advice = "# Install the driver's firmware (amdgpu-dkms-firmware, or linux-firmware), and reboot.";
+    verdict.fix(containers::on_host(advice)).action("configure")
 }
 
 private fn is_for_guests(gpu) {

@@ -16,7 +16,7 @@ fn iommu() {
         if grouped.is_empty() {
             return without_iommu(found[0].model);
         }
-        // Before Linux 5.11 or so a group may not tell its type, and the command line is all there is to go by.
+        // On an old kernel a group does not tell its type, and the command line is all there is to go by.
         let presumed = if cmdline::has("iommu=pt") { "identity" } else { "DMA" };
         let types = grouped.filter(|gpu| gpu.driver == "amdgpu").map(|gpu| read_value(`${gpu.path}/iommu_group/type`));
         let translating = types.map(|type| type ?? presumed).find(|type| type.starts_with("DMA"));
@@ -58,7 +58,9 @@ fn huge_pages() {
         if !found[0].model.is_apu {
             return skip("only the MI300A needs them");
         }
-        let mode = (read_value("/sys/kernel/mm/transparent_hugepage/enabled") ?? "[never]").capture(`\[(\w+)\]`);
+        let modes = read_value("/sys/kernel/mm/transparent_hugepage/enabled");
+        let asked_for = cmdline::value("transparent_hugepage") ?? "never";
+        let mode = if modes == () { asked_for } else { modes.capture(`\[(\w+)`) };
         if mode == () {
             throw garbled("/sys/kernel/mm/transparent_hugepage/enabled marks no mode");
         }

@@ -14,7 +14,7 @@ fn power_cycle(verdict) {
 
 /// For an early sign, with which the node can stay in service.
 fn watch(verdict) {
-    with_bundle(verdict, "The node can stay in service. If the count grows, send your vendor this bundle:")
+    with_bundle(verdict, "This alone is no reason to drain. If the count grows, send your vendor this bundle:")
 }
 
 private fn with_bundle(verdict, advice) {
