@@ -1,15 +1,17 @@
 //! A pack's own tests: described machines, and what must be said about each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::diagnose::{self, Confidence};
+use crate::host::Need;
 use crate::machine::described::{Described, Layer, Short};
 use crate::pack::{CASES_SUFFIX, params};
 use crate::report::{Action, CheckReport, SkipReason, Status};
+use crate::sync::lock;
 use crate::{Error, Machine, Pack, Result, Run, parse, path, text};
 
 #[derive(Deserialize)]
@@ -76,7 +78,19 @@ impl Case {
 
     /// What differs from what the case expects. Nothing means that it passes.
     pub(crate) fn run(&self, pack: &Pack) -> Result<Vec<String>> {
+        let (run, machine) = self.prepare(pack)?;
+        self.judge(run, machine)
+    }
+
+    /// Runs the case for what it asks of its machine, whether or not it passes.
+    pub(super) fn needs(&self, pack: &Pack) -> Result<HashSet<Need>> {
         let (mut run, machine) = self.prepare(pack)?;
+        let needs = run.settings.needs.insert(Default::default()).clone();
+        self.judge(run, machine)?;
+        Ok(std::mem::take(&mut lock(&needs)))
+    }
+
+    fn judge(&self, mut run: Run, machine: Machine) -> Result<Vec<String>> {
         run.selection.only.clone_from(&self.only);
         let mut differences = self.compare_hooks(&run, &machine);
         if let Some(output) = &self.diagnose {

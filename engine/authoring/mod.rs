@@ -1,3 +1,4 @@
 //! Tools for the authors of packs.
 
 pub(crate) mod cases;
+pub(crate) mod lint;

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Host;
 use super::grants::{self, Right};
 use super::pattern::is_plain;
+use super::{Host, Need};
 use crate::machine::{Child, Fault, FaultKind, OrAbsent, Output, Pending, Request};
 use crate::sync::lock;
 use crate::{limits, path, text};
@@ -38,6 +38,7 @@ impl Host {
 
     pub(crate) fn run_all(&self, commands: &[Vec<String>], options: &RunOptions) -> Result<Vec<Finished>, Fault> {
         let requests = commands.iter().map(|argv| {
+            self.note_need(|| Need::Run(argv.clone()));
             let is_granted = self.scope.grants.run.iter().any(|grant| grant.matches(argv));
             let request = self.child(options).map(|child| Request::Run {
                 argv: argv.clone(),
@@ -51,6 +52,7 @@ impl Host {
 
     pub(crate) fn load_libraries(&self, paths: &[String], options: &RunOptions) -> Result<Vec<Finished>, Fault> {
         let requests = paths.iter().map(|path| {
+            self.note_need(|| Need::Path(Right::Load, path.clone()));
             let is_granted = is_plain(path)
                 && self.scope.grants.paths(Right::Load).iter().any(|grant| grant.matches(&path::normal_names(path)));
             let request = self.child(options).map(|child| Request::Load { path: path.clone(), child });
@@ -60,6 +62,7 @@ impl Host {
     }
 
     pub(crate) fn which(&self, name: &str) -> Result<Option<String>, Fault> {
+        self.note_need(|| Need::Program(name.into()));
         self.serve("find", name, || {
             if !self.scope.grants.run.iter().any(|grant| grant.names_program(name)) {
                 return Err(grants::missing("run", &[[name, "..."]]));
@@ -71,6 +74,7 @@ impl Host {
     fn child(&self, options: &RunOptions) -> Result<Child, Fault> {
         let mut child = Child::within(timeout(options));
         for (name, value) in &options.env {
+            self.note_need(|| Need::ChildEnv(name.clone()));
             if !grants::covers(&self.scope.grants.declared.child_env, name) || name.contains(['=', '*']) {
                 return Err(grants::missing("child_env", &[name]));
             }

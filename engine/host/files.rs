@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 
 use super::grants::{self, Right};
 use super::walk::{End, absolute_names};
-use super::{Attempt, Host};
+use super::{Attempt, Host, Need};
 use crate::machine::{Entry, Fault, FaultKind, FileKind, Metadata, OrAbsent, Request};
 use crate::{limits, parse, path, text};
 
@@ -40,6 +40,7 @@ impl Host {
     }
 
     pub(crate) fn glob(&self, pattern: &str) -> Result<Vec<String>, Fault> {
+        self.note_need(|| Need::Glob(pattern.into()));
         self.serve("glob", pattern, || {
             let steps = absolute_names(pattern)?;
             if steps.contains(&"**") {

@@ -18,8 +18,8 @@ pub(super) struct Grants {
 }
 
 /// A capability that is granted path by path.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Right {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Right {
     Stat,
     Read,
     Device,
@@ -29,7 +29,7 @@ pub(super) enum Right {
 }
 
 impl Right {
-    pub(super) fn key(self) -> &'static str {
+    pub(crate) fn key(self) -> &'static str {
         match self {
             Self::Stat => "stat",
             Self::Read => "read",
@@ -72,7 +72,7 @@ impl Grants {
 }
 
 /// Whether a name, or every name that a pattern matches, is among those granted.
-pub(super) fn covers(granted: &[String], name: &str) -> bool {
+pub(crate) fn covers(granted: &[String], name: &str) -> bool {
     // A `?` in the grant must not be taken to cover a `*` in the request.
     granted.iter().any(|grant| {
         grant == name || (!(grant.contains('?') && name.contains('*')) && WildMatch::new(grant).matches(name))

@@ -5,6 +5,7 @@
 mod commands;
 mod files;
 mod grants;
+mod needs;
 mod pattern;
 mod system;
 mod walk;
@@ -15,6 +16,8 @@ use std::time::{Duration, Instant};
 
 pub(crate) use commands::{Finished, RunOptions};
 use grants::Grants;
+pub(crate) use grants::{Right, covers};
+pub(crate) use needs::{Need, Needs};
 pub(crate) use pattern::{ArgvPattern, PathPattern, placeholders};
 use serde::Serialize;
 pub(crate) use system::{PerfRequest, PerfScope};
@@ -35,12 +38,14 @@ pub(crate) struct Scope {
     settings: Settings,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     /// Kernel log lines that are older than this are not shown to checks.
     pub log_window: Option<Duration>,
     /// Whether to note each request for `--verbose`.
     pub audit: bool,
+    /// Where to note the grants that requests need.
+    pub needs: Option<Arc<Needs>>,
 }
 
 impl Scope {

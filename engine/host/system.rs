@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Attempt, Host, grants};
+use super::{Attempt, Host, Need, grants};
 use crate::kernel_log::Log;
 use crate::limits;
 use crate::machine::{Fault, PerfTarget, Platform, Process, ProcessEntry, Request, User, Variables};
@@ -35,6 +35,7 @@ impl Host {
     }
 
     pub(crate) fn env_vars(&self, pattern: &str) -> Result<Variables, Fault> {
+        self.note_need(|| Need::Env(pattern.into()));
         self.serve("variable", pattern, || {
             if !grants::covers(&self.scope.grants.declared.env, pattern) {
                 return Err(grants::missing("env", &[pattern]));
@@ -114,10 +115,11 @@ impl Host {
     pub(super) fn serve_if<T>(
         &self,
         granted: bool,
-        key: &str,
+        key: &'static str,
         subject: &str,
         work: impl FnOnce() -> Result<T, Fault>,
     ) -> Result<T, Fault> {
+        self.note_need(|| Need::Flag(key));
         self.serve("ask for", subject, || if granted { work() } else { Err(grants::missing(key, &true)) })
     }
 

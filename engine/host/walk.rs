@@ -1,8 +1,8 @@
 //! Resolves links one step at a time, and decides whether a grant covers where a path leads.
 
-use super::Host;
 use super::grants::{self, Right};
 use super::pattern::{PathPattern, is_plain};
+use super::{Host, Need};
 use crate::machine::{Entry, Fault, FileKind, Metadata, Request};
 use crate::{limits, path};
 
@@ -48,6 +48,8 @@ impl Host {
         }
 
         let walk = self.walk(path, end);
+        self.note_need(|| Need::Path(right, path.into()));
+        self.note_need(|| Need::Path(right, walk.real.clone()));
         let real = path::normal_names(&walk.real);
         let may_meet_private = |pattern: &&PathPattern| walk.private.is_none_or(|name| pattern.spells_out(name));
         let stays_in_sys = |pattern: &PathPattern| {

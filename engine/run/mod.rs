@@ -146,7 +146,7 @@ impl Run {
             machine.evidence().clone(),
             &pack.manifest,
             pack.manifest.params.iter().map(value).collect(),
-            self.settings,
+            self.settings.clone(),
         );
         Arc::new(Program::new(pack, scope))
     }

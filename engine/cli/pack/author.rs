@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::authoring::cases;
+use crate::authoring::lint::{self, Level};
 use crate::cli::output::print_lines;
 use crate::cli::packs;
 use crate::{Pack, text};
@@ -56,6 +57,41 @@ pub(super) fn test(pack: &Pack, filter: &str) -> Result<bool> {
         cases.len() - failed
     )])?;
     Ok(failed == 0)
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct Lint {
+    /// The pack
+    #[arg(value_name = "NAME|DIR", default_value = ".")]
+    pack: String,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Lint {
+    pub(super) fn run(self) -> Result<u8> {
+        let pack = authored(&self.pack)?;
+        Ok(u8::from(!if self.strict { print_problems(&pack)?.is_none() } else { lint(&pack)? }))
+    }
+}
+
+/// Prints the pack's problems. False if one is an error.
+pub(super) fn lint(pack: &Pack) -> Result<bool> {
+    Ok(print_problems(pack)? != Some(Level::Error))
+}
+
+/// Gives the level of the worst.
+fn print_problems(pack: &Pack) -> Result<Option<Level>> {
+    let problems = lint::problems(pack);
+    let count =
+        |level: Level| text::plural(problems.iter().filter(|problem| problem.level == level).count(), level.name());
+    let summary = match problems.is_empty() {
+        true => format!("{}: no problems", pack.name()),
+        false => format!("{}: {}, {}", pack.name(), count(Level::Error), count(Level::Warning)),
+    };
+    print_lines(problems.iter().map(ToString::to_string).chain([summary]))?;
+    Ok(problems.iter().map(|problem| problem.level).max())
 }
 
 /// An author means the folder, if there is one of that name.

@@ -18,6 +18,8 @@ pub(super) enum Command {
     },
     /// Run a pack's cases on described machines
     Test(author::Test),
+    /// Find mistakes in a pack before any node does
+    Lint(author::Lint),
 }
 
 impl Command {
@@ -26,6 +28,7 @@ impl Command {
             Self::List => describe::list_packs(),
             Self::Show { pack } => describe::show_pack(&pack),
             Self::Test(command) => command.run(),
+            Self::Lint(command) => command.run(),
         }
     }
 }

@@ -1,0 +1,117 @@
+//! Finds the mistakes in a pack that would otherwise wait for some node to show them.
+//!
+//! An error breaks a check on the machine that reaches it. A warning breaks nothing.
+
+mod calls;
+mod demands;
+mod grants;
+mod outline;
+mod width;
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use self::demands::Demands;
+use self::outline::Outlines;
+use super::cases::{self, Case};
+use crate::runtime::rhai::Scripts;
+use crate::runtime::wasm::Plugin;
+use crate::{Error, Pack, parse};
+
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Problem {
+    pub level: Level,
+    /// The file and line.
+    place: String,
+    message: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Level {
+    Warning,
+    Error,
+}
+
+/// Every problem, the errors first. Only the pack's cases are run, and nothing live is touched.
+pub(crate) fn problems(pack: &Pack) -> Vec<Problem> {
+    let scripts = Scripts::new(pack);
+    let (outlines, mut problems) = Outlines::read(&scripts);
+    if problems.is_empty() {
+        problems.extend(scripts.verify().err().map(|error| Problem::of(pack, error)));
+    }
+    problems.extend(calls::problems(&outlines));
+    problems.extend(plugins(pack).chain(patterns(pack)));
+    let cases = cases::load(pack).map_err(|error| problems.push(Problem::of(pack, error))).ok();
+
+    let (demands, mistakes) = Demands::find(pack, &outlines);
+    let grants = grants::all(pack);
+    // What broken code would have asked for cannot be known.
+    if let Some(cases) = cases.as_deref().filter(|_| problems.is_empty()) {
+        problems.extend(grants::unused(pack, &grants, &demands, cases));
+    }
+    problems.extend(mistakes.into_iter().chain(grants::missing(&grants, &demands)));
+    problems.extend(width::problems(pack, &grants));
+    problems.extend(gaps(pack, cases.as_deref()));
+
+    problems.sort_by_key(|problem| std::cmp::Reverse(problem.level));
+    problems.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}
+
+fn plugins(pack: &Pack) -> impl Iterator<Item = Problem> {
+    let mut seen = BTreeSet::new();
+    pack.checks.iter().filter_map(move |check| {
+        let file = check.plugin.as_ref().filter(|file| seen.insert(*file))?;
+        Some(Problem::error(&check.place, Plugin::load(&pack.files, file).err()?))
+    })
+}
+
+fn patterns(pack: &Pack) -> impl Iterator<Item = Problem> {
+    pack.signatures
+        .iter()
+        .filter_map(|signature| Some(Problem::error(&signature.place, parse::regex(&signature.pattern).err()?)))
+}
+
+/// Checks that nothing tests or explains. There are no `cases` if they could not be read.
+fn gaps<'a>(pack: &'a Pack, cases: Option<&'a [Case]>) -> impl Iterator<Item = Problem> {
+    pack.checks.iter().flat_map(move |check| {
+        let id = &check.id;
+        let untested = cases
+            .is_some_and(|cases| !cases.iter().any(|case| case.expects(id)))
+            .then(|| format!("`{id}` has no case: write one with `expect.\"{id}\"` in a file named *.cases.toml"));
+        let unexplained = check.explanation.trim().is_empty().then(|| format!("`{id}` has no `explanation`"));
+        untested.into_iter().chain(unexplained).map(|message| Problem::warning(&check.place, message))
+    })
+}
+
+impl Problem {
+    fn error(place: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { level: Level::Error, place: place.into(), message: message.into() }
+    }
+
+    fn warning(place: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { level: Level::Warning, ..Self::error(place, message) }
+    }
+
+    fn of(pack: &Pack, error: Error) -> Self {
+        match error {
+            Error::Invalid { place, message } => Self::error(place, message),
+            other => Self::error(pack.files.place(crate::pack::MANIFEST), other.to_string()),
+        }
+    }
+}
+
+impl Level {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// The form that editors know from compilers.
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}: {}", self.place, self.level.name(), self.message.replace('\n', "\n    "))
+    }
+}
