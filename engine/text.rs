@@ -17,6 +17,20 @@ pub(crate) fn decode_source(bytes: &[u8]) -> Cow<'_, str> {
     if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text }
 }
 
+/// Output that was saved from a terminal, without its colour codes.
+pub(crate) fn without_colour(text: &str) -> Cow<'_, str> {
+    if !text.contains('\x1b') {
+        return text.into();
+    }
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces
+        .fold(first, |plain, piece| {
+            plain + piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest)
+        })
+        .into()
+}
+
 /// Spells out whatever a terminal would obey, apart from newlines and tabs.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

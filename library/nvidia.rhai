@@ -9,7 +9,7 @@ import "gpucheck/container" as container;
 fn version() {
     let banner = read_value("/proc/driver/nvidia/version");
     // The open and the proprietary module put it at different places in the line.
-    let found = banner?.capture(`^NVRM version:.*? (\d+(?:\.\d+)+)\s`) ?? read_value("/sys/module/nvidia/version");
+    let found = banner?.capture(`^NVRM version:.*? (\d+(?:\.\d+)+)\b`) ?? read_value("/sys/module/nvidia/version");
     if found == () && banner != () {
         throw garbled("/proc/driver/nvidia/version names no version");
     }

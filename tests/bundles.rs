@@ -37,11 +37,33 @@ fn recorded() -> (Scratch, Outcome) {
     let scratch = Scratch::new();
     scratch.program("tool", "echo \"ran $1 password=swordfish\"");
     scratch.write("saved.log", "[ 1.0] gpu: fine\n[ 2.0] disk: failing\n");
-    let count = format!("if read_int(\"{}\") < param(\"least\") {{ fail(\"few\") }} else {{ pass(\"enough\") }}", scratch.write("data/count", "7\n"));
-    let checks = [("count", &*count), ("tool", "warn(run([\"tool\", temp_dir()]).stdout)"), ("log", "pass(`${kernel_log([\"gpu\"]).len}`)"), ("env", "pass(env(\"SITE_TOKEN\"))")];
+    let count = format!(
+        "if read_int(\"{}\") < param(\"least\") {{ fail(\"few\") }} else {{ pass(\"enough\") }}",
+        scratch.write("data/count", "7\n")
+    );
+    let checks = [
+        ("count", &*count),
+        ("tool", "warn(run([\"tool\", temp_dir()]).stdout)"),
+        ("log", "pass(`${kernel_log([\"gpu\"]).len}`)"),
+        ("env", "pass(env(\"SITE_TOKEN\"))"),
+    ];
     scratch.site(MANIFEST, &checks);
-    let options = ["bundle", "--pack", "./site", "--kernel-log", "saved.log", "--set", "site.least=8", "--format", "json", "--output", "out.tar.gz"];
-    let outcome = Outcome::of(scratch.command(BINARY).env("SITE_TOKEN", "opaque-value").env("OTHER", "never-granted").args(options));
+    let options = [
+        "bundle",
+        "--pack",
+        "./site",
+        "--kernel-log",
+        "saved.log",
+        "--set",
+        "site.least=8",
+        "--format",
+        "json",
+        "--output",
+        "out.tar.gz",
+    ];
+    let outcome = Outcome::of(
+        scratch.command(BINARY).env("SITE_TOKEN", "opaque-value").env("OTHER", "never-granted").args(options),
+    );
     ["site", "bin", "data"].iter().for_each(|folder| std::fs::remove_dir_all(scratch.path(folder)).unwrap());
     (scratch, outcome)
 }
@@ -76,9 +98,10 @@ fn a_bundle_is_private_masked_and_indexed() {
     let (scratch, _) = recorded();
     let file = std::fs::File::open(scratch.path("out.tar.gz")).unwrap();
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    let mut everything = String::new();
-    flate2::read::GzDecoder::new(file).bytes().for_each(|byte| everything.push(byte.unwrap().into()));
-    for hidden in ["opaque-value", "swordfish", "never-granted", "root:x:0"] {
+    let mut unpacked = Vec::new();
+    flate2::read::GzDecoder::new(file).read_to_end(&mut unpacked).unwrap();
+    let everything = String::from_utf8_lossy(&unpacked);
+    for hidden in ["opaque-value", "swordfish", "never-granted", "attachments/site/ungranted.txt\0"] {
         assert!(!everything.contains(hidden), "{hidden}");
     }
 

@@ -16,11 +16,18 @@ fn diagnose(mount: &str, output: impl AsRef<[u8]>, options: &[&str]) -> Outcome 
 fn a_cause_is_high_only_when_the_machine_bears_it_out() {
     let output = "starting\r\x1b[31mtransport endpoint\x1b[0m shutdown\nSegmentation fault\n";
     let confirmed = diagnose("fail(\"not mounted\").fix(\"sudo mount /scratch\")", output, &[]);
-    confirmed.exits(1).says(&["Cause: The server evicted", "not mounted", "sudo mount /scratch"]).hides("It crashed").hides("must not run");
+    confirmed
+        .exits(1)
+        .says(&["Cause: The server evicted", "not mounted", "sudo mount /scratch"])
+        .hides("It crashed")
+        .hides("must not run");
 
     let unconfirmed = diagnose("pass(\"mounted\")", output, &["--format", "json"]);
     let diagnosis = &unconfirmed.exits(0).json()["diagnoses"][0];
-    assert_eq!([&diagnosis["confidence"], &diagnosis["observation"], &diagnosis["remediation"]], ["possible", "transport endpoint shutdown", "general advice"]);
+    assert_eq!(
+        [&diagnosis["confidence"], &diagnosis["observation"], &diagnosis["remediation"]],
+        ["possible", "transport endpoint shutdown", "general advice"]
+    );
 }
 
 #[test]
@@ -30,7 +37,10 @@ fn a_fallback_counts_when_nothing_else_matches() {
 
 #[test]
 fn with_no_match_it_shows_the_last_line() {
-    diagnose("pass(\"\")", "first\nthe \x07last\n\n", &[]).exits(2).says(&["No known signature", "the \\u{7}last"]).hides("first");
+    diagnose("pass(\"\")", "first\nthe \x07last\n\n", &[])
+        .exits(2)
+        .says(&["No known signature", "the \\u{7}last"])
+        .hides("first");
     diagnose("pass(\"\")", "", &[]).exits(2).says(&["2>&1"]);
 }
 

@@ -41,7 +41,12 @@ fn every_way_of_saving_gives_the_clean_files_result() {
 
 #[test]
 fn what_is_no_log_is_refused() {
-    let refused: [(&[u8], &str); 4] = [(b"\n", "is empty"), (b"\xfd7zXZ\0", "xz"), (&[1; 100], "not text"), (b"dmesg: read kernel buffer failed: Operation not permitted\n", "sudo")];
+    let refused: [(&[u8], &str); 4] = [
+        (b"\n", "is empty"),
+        (b"\xfd7zXZ\0", "xz"),
+        (&[1; 100], "not text"),
+        (b"dmesg: read kernel buffer failed: Operation not permitted\n", "sudo"),
+    ];
     for (bytes, cause) in refused {
         judge(bytes, &[]).exits(2).says(&["saved.log", cause]);
     }
@@ -66,5 +71,7 @@ fn a_log_can_be_piped_in() {
     let scratch = Scratch::new();
     scratch.site("[capabilities]\nkernel_log = true", &[("log", LAST_LINE)]);
     scratch.write("saved.log", LOG);
-    Outcome::of(scratch.command("sh").args(["-c", "cat saved.log | \"$0\" --pack ./site --kernel-log -", BINARY])).exits(1).says(&["fell over"]);
+    Outcome::of(scratch.command("sh").args(["-c", "cat saved.log | \"$0\" --pack ./site --kernel-log -", BINARY]))
+        .exits(1)
+        .says(&["fell over"]);
 }

@@ -13,24 +13,41 @@ fn cluster(pods: &[[&str; 3]], exec: &str) -> Scratch {
     let pod = |[name, node, phase]: &[&str; 3]| json!({ "metadata": { "name": name }, "spec": { "nodeName": node }, "status": { "phase": phase } });
     scratch.write("pods.json", json!({ "items": pods.iter().map(pod).collect::<Vec<_>>() }).to_string());
     scratch.program("kubectl", &format!("echo \"$*\" >> calls\ncase $1 in get) cat pods.json ;; exec) {exec} ;; esac"));
-    let checks = [("tool", "pass(run([\"smi\", \"-q\"]).stdout)"), ("file", "pass(read(\"/proc/version\"))"), ("log", "pass(`${kernel_log([\"gpu\"]).len}`)")];
+    let checks = [
+        ("tool", "pass(run([\"smi\", \"-q\"]).stdout)"),
+        ("file", "pass(read(\"/proc/version\"))"),
+        ("log", "pass(`${kernel_log([\"gpu\"]).len}`)"),
+    ];
     scratch.site(MANIFEST, &checks);
     scratch
 }
 
-const RUNNING: [[&str; 3]; 3] = [["a-metrics-exporter-1", "other", "Running"], ["a-device-plugin-2", "n1", "Running"], ["a-metrics-exporter-3", "n1", "Running"]];
+const RUNNING: [[&str; 3]; 3] = [
+    ["a-metrics-exporter-1", "other", "Running"],
+    ["a-device-plugin-2", "n1", "Running"],
+    ["a-metrics-exporter-3", "n1", "Running"],
+];
 
 #[test]
 fn commands_run_in_the_nodes_pod_and_local_files_are_not_the_nodes() {
-    let scratch = cluster(&RUNNING, "case $6 in /opt/*) echo fine ;; *) echo 'executable file not found' >&2; exit 126 ;; esac");
+    let scratch =
+        cluster(&RUNNING, "case $6 in /opt/*) echo fine ;; *) echo 'executable file not found' >&2; exit 126 ;; esac");
     let outcome = scratch.check_site(&["--kube-node", "n1"]);
-    outcome.finds("site.tool", "pass", "fine").finds("site.file", "skip", "out of reach").finds("site.log", "skip", "--kernel-log");
+    outcome.finds("site.tool", "pass", "fine").finds("site.file", "skip", "out of reach").finds(
+        "site.log",
+        "skip",
+        "--kernel-log",
+    );
     assert_eq!((&outcome.json()["hostname"], &outcome.json()["complete"]), (&json!("n1"), &json!(false)));
     assert!(scratch.read("calls").ends_with("exec -n gpu a-metrics-exporter-3 -- /opt/bin/smi -q\n"));
 
     let options = ["--kube-node", "n1", "--kube-namespace", "mine", "--kernel-log", &scratch.write("log", "gpu: fine")];
-    let bundled = scratch.gpucheck(&[&["bundle", "--pack", "./site", "--format", "json", "-o", "n1.tar.gz"], &options[..]].concat());
-    assert_eq!(bundled.finds("site.log", "pass", "1").statuses(), scratch.gpucheck(&["--replay", "n1.tar.gz", "--format", "json"]).statuses());
+    let bundled = scratch
+        .gpucheck(&[&["bundle", "--pack", "./site", "--format", "json", "-o", "n1.tar.gz"], &options[..]].concat());
+    assert_eq!(
+        bundled.finds("site.log", "pass", "1").statuses(),
+        scratch.gpucheck(&["--replay", "n1.tar.gz", "--format", "json"]).statuses()
+    );
     assert!(scratch.read("calls").contains("exec -n mine"));
 }
 
@@ -39,13 +56,17 @@ fn each_obstacle_has_its_own_message() {
     let on_node = |scratch: &Scratch| scratch.check_site(&["--kube-node", "n1"]);
     on_node(&cluster(&RUNNING[..2], "")).exits(2).says(&["no pod named", "n1", "gpu"]);
     on_node(&cluster(&[["a-metrics-exporter-3", "n1", "Pending"]], "")).exits(2).says(&["not running", "Pending"]);
-    on_node(&cluster(&RUNNING, "echo 'Error from server (Forbidden): no' >&2; exit 1")).exits(2).says(&["no permission to run commands"]);
+    on_node(&cluster(&RUNNING, "echo 'Error from server (Forbidden): no' >&2; exit 1"))
+        .exits(2)
+        .says(&["no permission to run commands"]);
 
     let scratch = cluster(&RUNNING, "");
     scratch.check_site(&["--kube-node=--all"]).exits(2).says(&["not a Kubernetes name"]);
     scratch.program("kubectl", "echo 'Error from server (Forbidden): no' >&2; exit 1");
     on_node(&scratch).exits(2).says(&["no permission to list pods"]);
     if !["/usr/bin/kubectl", "/usr/local/bin/kubectl"].iter().any(|path| std::fs::exists(path).unwrap()) {
-        Outcome::of(scratch.command(BINARY).env_remove("PATH").args(["--pack", "./site", "--kube-node", "n1"])).exits(2).says(&["needs kubectl"]);
+        Outcome::of(scratch.command(BINARY).env_remove("PATH").args(["--pack", "./site", "--kube-node", "n1"]))
+            .exits(2)
+            .says(&["needs kubectl"]);
     }
 }

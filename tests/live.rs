@@ -25,19 +25,25 @@ fn eventually(what: &str, condition: impl Fn() -> bool) {
 #[track_caller]
 fn assert_grandchild_ends(scratch: &Scratch) {
     let status = format!("/proc/{}/status", scratch.read("pid").trim());
-    eventually("the grandchild's end", || std::fs::read_to_string(&status).map_or(true, |status| status.contains("zombie")));
+    eventually("the grandchild's end", || {
+        std::fs::read_to_string(&status).map_or(true, |status| status.contains("zombie"))
+    });
 }
 
 fn with_tool(tool: &str, body: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.program("tool", tool);
-    scratch.site("[capabilities]\nrun = [['tool', '**']]\nchild_env = ['GIVEN']\ntemp_dir = true", &[("it", body), ("other", "pass(\"fine\")")]);
+    scratch.site(
+        "[capabilities]\nrun = [['tool', '**']]\nchild_env = ['GIVEN']\ntemp_dir = true",
+        &[("it", body), ("other", "pass(\"fine\")")],
+    );
     scratch
 }
 
 #[test]
 fn a_child_gets_no_shell_and_only_the_variables_passed_on() {
-    let scratch = with_tool("echo \"$1\"; env", "pass(run([\"tool\", \"$HOME; id\"], #{ env: #{ GIVEN: \"yes\" } }).stdout)");
+    let scratch =
+        with_tool("echo \"$1\"; env", "pass(run([\"tool\", \"$HOME; id\"], #{ env: #{ GIVEN: \"yes\" } }).stdout)");
     let outcome = Outcome::of(scratch.command(BINARY).env("API_TOKEN", "hunter2").args(["--pack", "./site"]));
     outcome.exits(0).says(&["$HOME; id", "GIVEN=yes", "LC_ALL=C"]).hides("hunter2");
 }
@@ -46,7 +52,9 @@ fn a_child_gets_no_shell_and_only_the_variables_passed_on() {
 fn programs_are_found_with_an_empty_environment() {
     let scratch = Scratch::new();
     scratch.site("[capabilities]\nrun = [['uname', '-s']]", &[("it", "pass(run([\"uname\", \"-s\"]).stdout)")]);
-    Outcome::of(scratch.command(BINARY).env_remove("PATH").env_remove("HOME").args(["--pack", "./site"])).exits(0).says(&["Linux"]);
+    Outcome::of(scratch.command(BINARY).env_remove("PATH").env_remove("HOME").args(["--pack", "./site"]))
+        .exits(0)
+        .says(&["Linux"]);
 }
 
 #[test]
@@ -56,9 +64,13 @@ fn the_highest_version_among_a_packs_folders_is_run() {
     scratch.program("new", "echo new");
     for (version, name) in [("9", "old"), ("10", "new")] {
         std::fs::create_dir(scratch.path(&format!("v{version}"))).unwrap();
-        std::os::unix::fs::symlink(scratch.path(&format!("bin/{name}")), scratch.path(&format!("v{version}/tool"))).unwrap();
+        std::os::unix::fs::symlink(scratch.path(&format!("bin/{name}")), scratch.path(&format!("v{version}/tool")))
+            .unwrap();
     }
-    scratch.site(&format!("[capabilities]\nrun = [['tool']]\n[tools]\nfolders = ['{}']", scratch.path("v*")), &[("it", "pass(run([\"tool\"]).stdout)")]);
+    scratch.site(
+        &format!("[capabilities]\nrun = [['tool']]\n[tools]\nfolders = ['{}']", scratch.path("v*")),
+        &[("it", "pass(run([\"tool\"]).stdout)")],
+    );
     scratch.check_site(&[]).finds("site.it", "pass", "new");
 }
 
@@ -74,7 +86,10 @@ fn the_runs_timeout_still_gives_a_report() {
     let scratch = with_tool(HANG, "run([\"tool\"], #{ timeout_ms: 20000 }); pass(\"\")");
     let outcome = scratch.check_site(&["--timeout", "2s"]);
     outcome.exits(0).finds("site.other", "pass", "fine");
-    assert_eq!((&outcome.check("site.it")["skip_reason"], &outcome.json()["complete"]), (&"timeout".into(), &false.into()));
+    assert_eq!(
+        (&outcome.check("site.it")["skip_reason"], &outcome.json()["complete"]),
+        (&"timeout".into(), &false.into())
+    );
     assert_grandchild_ends(&scratch);
 }
 
@@ -83,7 +98,13 @@ fn a_signal_ends_the_children_and_removes_temporary_folders() {
     for signal in [Signal::INT, Signal::TERM] {
         let scratch = with_tool(HANG, "temp_dir(); run([\"tool\"]); pass(\"\")");
         std::fs::create_dir(scratch.path("tmp")).unwrap();
-        let gpucheck = scratch.command(BINARY).env("TMPDIR", scratch.path("tmp")).args(["--pack", "./site"]).stdout(Stdio::piped()).spawn().unwrap();
+        let gpucheck = scratch
+            .command(BINARY)
+            .env("TMPDIR", scratch.path("tmp"))
+            .args(["--pack", "./site"])
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         eventually("the tool's start", || std::fs::exists(scratch.path("pid")).unwrap());
         kill_process(Pid::from_child(&gpucheck), signal).unwrap();
         let output = gpucheck.wait_with_output().unwrap();
@@ -95,7 +116,10 @@ fn a_signal_ends_the_children_and_removes_temporary_folders() {
 
 #[test]
 fn a_descendant_that_keeps_the_pipe_open_holds_up_nothing() {
-    let scratch = with_tool(&format!("({HANG}) & until [ -e \"$HOME/pid\" ]; do sleep 0.01; done; echo done"), "pass(run([\"tool\"]).stdout)");
+    let scratch = with_tool(
+        &format!("({HANG}) & until [ -e \"$HOME/pid\" ]; do sleep 0.01; done; echo done"),
+        "pass(run([\"tool\"]).stdout)",
+    );
     scratch.check_site(&[]).finds("site.it", "pass", "done");
     assert_grandchild_ends(&scratch);
 }
@@ -109,9 +133,14 @@ fn endless_output_is_cut_and_never_passes() {
 fn commands_run_side_by_side_and_once() {
     let scratch = Scratch::new();
     // Each ends only once all six have started.
-    scratch.program("tool", "echo $1 >> \"$HOME/calls\"; until [ $(wc -l < \"$HOME/calls\") -ge 6 ]; do sleep 0.02; done");
-    let checks: Vec<_> = (0..24).map(|n| (format!("c{n}"), format!("pass(run([\"tool\", \"{}\"]).outcome)", n / 4))).collect();
-    scratch.site("[capabilities]\nrun = [['tool', '*']]", &checks.iter().map(|(name, body)| (&**name, &**body)).collect::<Vec<_>>());
+    scratch
+        .program("tool", "echo $1 >> \"$HOME/calls\"; until [ $(wc -l < \"$HOME/calls\") -ge 6 ]; do sleep 0.02; done");
+    let checks: Vec<_> =
+        (0..24).map(|n| (format!("c{n}"), format!("pass(run([\"tool\", \"{}\"]).outcome)", n / 4))).collect();
+    scratch.site(
+        "[capabilities]\nrun = [['tool', '*']]",
+        &checks.iter().map(|(name, body)| (&**name, &**body)).collect::<Vec<_>>(),
+    );
     let outcome = scratch.check_site(&[]);
     assert_eq!(outcome.hides("timed out").statuses(), (0..24).map(|n| format!("site.c{n} pass")).collect::<Vec<_>>());
     assert_eq!(scratch.read("calls").lines().count(), 6);
@@ -121,7 +150,9 @@ fn commands_run_side_by_side_and_once() {
 fn a_temporary_folder_stays_only_if_it_is_kept() {
     for (keep, stays) in [("", false), ("keep_temp_dir();", true)] {
         let scratch = with_tool("", &format!("let folder = temp_dir(); {keep} pass(folder)"));
-        let outcome = Outcome::of(scratch.command(BINARY).env("TMPDIR", scratch.path("")).args(["--pack", "./site", "--format", "json"]));
+        let outcome = Outcome::of(
+            scratch.command(BINARY).env("TMPDIR", scratch.path("")).args(["--pack", "./site", "--format", "json"]),
+        );
         assert_eq!(std::fs::exists(outcome.check("site.it")["detail"].as_str().unwrap()).unwrap(), stays);
     }
 }
@@ -133,8 +164,15 @@ fn files_and_folders_past_their_limits_never_pass() {
     (0..=16_384).for_each(|n| drop(scratch.write(&format!("many/{n}"), "")));
     assert!(Command::new("mkfifo").arg(scratch.path("pipe")).status().unwrap().success());
     let call = |function: &str, name: &str| format!("{function}(\"{}\"); pass(\"\")", scratch.path(name));
-    scratch.site(&format!("[capabilities]\nread = ['{}/**']", scratch.path("")), &[("big", &call("read", "big")), ("many", &call("list", "many")), ("pipe", &call("read", "pipe"))]);
-    scratch.check_site(&[]).finds("site.big", "warn", "8 MiB").finds("site.many", "warn", "16384").finds("site.pipe", "fail", "is a pipe");
+    scratch.site(
+        &format!("[capabilities]\nread = ['{}/**']", scratch.path("")),
+        &[("big", &call("read", "big")), ("many", &call("list", "many")), ("pipe", &call("read", "pipe"))],
+    );
+    scratch.check_site(&[]).finds("site.big", "warn", "8 MiB").finds("site.many", "warn", "16384").finds(
+        "site.pipe",
+        "fail",
+        "is a pipe",
+    );
 }
 
 #[test]
@@ -164,7 +202,10 @@ fn libraries_are_really_loaded() {
         ("libjunk.so", "invalid ELF header"),
     ];
     for (library, text) in expected {
-        let body = format!("let it = load_libraries([\"{}\"], #{{}})[0]; pass(`${{it.outcome}} ${{it.missing}} ${{it.stderr}}`)", scratch.path(library));
+        let body = format!(
+            "let it = load_libraries([\"{}\"], #{{}})[0]; pass(`${{it.outcome}} ${{it.missing}} ${{it.stderr}}`)",
+            scratch.path(library)
+        );
         scratch.site("[capabilities]\nload = ['**/lib*.so']", &[("it", &body)]);
         scratch.check_site(&[]).finds("site.it", "pass", text);
     }
@@ -189,7 +230,10 @@ fn a_mounted_host_is_judged_by_its_own_files() {
     scratch.write("host/usr/lib/release", "the host's");
     std::os::unix::fs::symlink("/usr/lib/release", scratch.path("host/etc/os-release")).unwrap();
     scratch.site("[capabilities]\nread = ['/etc/os-release']", &[("it", "pass(read(\"/etc/os-release\"))")]);
-    assert_eq!(scratch.check_site(&["--host-root", "host"]).finds("site.it", "pass", "the host's").json()["hostname"], "gpu-9");
+    assert_eq!(
+        scratch.check_site(&["--host-root", "host"]).finds("site.it", "pass", "the host's").json()["hostname"],
+        "gpu-9"
+    );
     scratch.check_site(&["--host-root", "site"]).exits(2).says(&["has no /sys or /proc"]);
 }
 
@@ -238,7 +282,8 @@ fn the_perf_probe_agrees_with_the_running_kernel() {
     let own = Sleeper(unprivileged("/bin/sleep").arg("300").spawn().unwrap());
     for pid in [own.0.id().to_string(), "1".into()] {
         let kernel = Outcome::of(unprivileged("./witness").arg(&pid)).stdout;
-        let probe = Outcome::of(unprivileged("./gpucheck").args(["--pack", "./site", "--format", "json", "--pid", &pid]));
+        let probe =
+            Outcome::of(unprivileged("./gpucheck").args(["--pack", "./site", "--format", "json", "--pid", &pid]));
         assert_eq!((probe.check("site.it")["detail"].as_str(), kernel.matches(';').count()), (Some(&*kernel), 4));
     }
 }

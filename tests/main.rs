@@ -1,4 +1,15 @@
 //! The integration tests: one binary, with a module for each topic.
 
+mod bundles;
+mod diagnose;
+mod kernel_log;
+mod kubernetes;
 mod lint;
+mod live;
+mod manifests;
+mod packs;
+mod sandbox;
+mod scripts;
+mod sick_machine;
 mod support;
+mod text_report;

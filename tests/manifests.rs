@@ -82,9 +82,16 @@ fn parameters_are_typed() {
     scratch.site(params, &[("a", "pass(`${param(\"least\") + 1} ${param(\"codes\")} ${param(\"rocm_root\")}`)")]);
     scratch.check_site(&[]).finds("site.a", "pass", "6 [] ");
     let expected = format!("9 [13, 31] {}", scratch.path("rocm"));
-    scratch.check_site(&["--set", "site.least=8", "--set", "site.codes=13, 31", "--rocm-root", "rocm"]).finds("site.a", "pass", &expected);
+    scratch
+        .check_site(&["--set", "site.least=8", "--set", "site.codes=13, 31", "--rocm-root", "rocm"])
+        .finds("site.a", "pass", &expected);
 
-    let wrong = [("site.least=many", "`many` is not an integer"), ("site.leest=8", "did you mean `least`?"), ("sight.least=8", "`sight`"), ("least", "PACK.PARAM=VALUE")];
+    let wrong = [
+        ("site.least=many", "`many` is not an integer"),
+        ("site.leest=8", "did you mean `least`?"),
+        ("sight.least=8", "`sight`"),
+        ("least", "PACK.PARAM=VALUE"),
+    ];
     for (setting, cause) in wrong {
         scratch.check_site(&["--set", setting]).exits(2).says(&[cause]);
     }
@@ -95,15 +102,24 @@ fn parameters_are_typed() {
 fn prerequisites_and_selection() {
     let scratch = Scratch::new();
     scratch.site("", &[("a", "warn(\"a\")"), ("b", "fail(\"b\")"), ("c", FINE), ("d", FINE)]);
-    let manifest = scratch.read("site/pack.toml").replace("\"b.rhai\"", "'b.rhai'\ndepends = ['site.a']").replace("\"c.rhai\"", "'c.rhai'\ndepends = ['site.b']");
+    let manifest = scratch
+        .read("site/pack.toml")
+        .replace("\"b.rhai\"", "'b.rhai'\ndepends = ['site.a']")
+        .replace("\"c.rhai\"", "'c.rhai'\ndepends = ['site.b']");
     scratch.write("site/pack.toml", manifest + "opt_in = true");
 
     let all = scratch.check_site(&[]);
     assert_eq!(all.exits(1).statuses(), ["site.a warn", "site.b fail", "site.c skip"]);
-    assert_eq!([&all.check("site.c")["skip_reason"], &all.check("site.c")["data"]["skipped_because_of"]], ["prerequisite", "site.b"]);
+    assert_eq!(
+        [&all.check("site.c")["skip_reason"], &all.check("site.c")["data"]["skipped_because_of"]],
+        ["prerequisite", "site.b"]
+    );
     assert_eq!(scratch.check_site(&["--only", "site/site.b"]).statuses(), ["site.a warn", "site.b fail"]);
     assert_eq!(scratch.check_site(&["--only", "*.d"]).exits(0).statuses(), ["site.d pass"]);
-    assert_eq!(scratch.check_site(&["--skip", "site.a", "--run-smoke-test"]).statuses(), ["site.b skip", "site.c skip", "site.d pass"]);
+    assert_eq!(
+        scratch.check_site(&["--skip", "site.a", "--run-smoke-test"]).statuses(),
+        ["site.b skip", "site.c skip", "site.d pass"]
+    );
     scratch.check_site(&["--skip", "site"]).exits(2);
     scratch.check_site(&["--only", "sitte"]).exits(2).says(&["did you mean `site`?"]);
     scratch.gpucheck(&["--pack", "amd-instict"]).exits(2).says(&["did you mean `amd-instinct`?"]);
@@ -113,8 +129,15 @@ fn prerequisites_and_selection() {
 fn packs_and_checks_describe_themselves() {
     let scratch = Scratch::new();
     scratch.gpucheck(&["pack", "list"]).exits(0).says(&["amd-instinct", "readiness"]);
-    scratch.gpucheck(&["pack", "show", "amd-instinct"]).exits(0).says(&["expected_gpus", "read the kernel log", "ecc.uncorrectable"]);
-    scratch.gpucheck(&["--pack", "profiler-readiness", "--list-checks"]).exits(0).says(&["smoke.avail-info", "(opt-in)"]);
+    scratch.gpucheck(&["pack", "show", "amd-instinct"]).exits(0).says(&[
+        "expected_gpus",
+        "read the kernel log",
+        "ecc.uncorrectable",
+    ]);
+    scratch
+        .gpucheck(&["--pack", "profiler-readiness", "--list-checks"])
+        .exits(0)
+        .says(&["smoke.avail-info", "(opt-in)"]);
     scratch.gpucheck(&["explain", "amd-instinct/ecc.uncorrectable"]).exits(0).says(&["No uncorrectable ECC errors"]);
     scratch.gpucheck(&["explain", "ecc.uncorectable"]).exits(2).says(&["did you mean `ecc.uncorrectable`?"]);
 }

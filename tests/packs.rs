@@ -8,7 +8,9 @@ fn passes_its_cases(pack: &str) {
 
 #[test]
 fn every_shipped_pack_passes_its_cases() {
-    std::thread::scope(|scope| gpucheck::Pack::embedded_names().for_each(|name| drop(scope.spawn(|| passes_its_cases(name)))));
+    std::thread::scope(|scope| {
+        gpucheck::Pack::embedded_names().for_each(|name| drop(scope.spawn(|| passes_its_cases(name))))
+    });
 }
 
 #[test]
@@ -29,11 +31,17 @@ fn no_shipped_check_breaks_on_this_machine() {
 fn with_no_gpu_a_health_pack_fails_once_and_is_not_chosen() {
     let scratch = Scratch::new();
     scratch.write("machine.toml", "extends = 'gpucheck/server'");
-    let run = |options: &[&str]| scratch.gpucheck(&[&["--replay", "machine.toml", "--format", "json"], options].concat());
+    let run =
+        |options: &[&str]| scratch.gpucheck(&[&["--replay", "machine.toml", "--format", "json"], options].concat());
     for pack in ["amd-instinct", "nvidia"] {
         assert_eq!(run(&["--pack", pack]).exits(1).json()["summary"]["fail"], 1);
     }
-    let chosen = run(&[]).exits(0).json()["packs"].as_array().unwrap().iter().map(|pack| pack["name"].clone()).collect::<Vec<_>>();
+    let chosen = run(&[]).exits(0).json()["packs"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|pack| pack["name"].clone())
+        .collect::<Vec<_>>();
     assert_eq!(chosen, ["host"]);
 }
 
@@ -43,7 +51,11 @@ fn a_failing_case_shows_expected_against_actual() {
     scratch.site("", &[("a", "warn(\"warm\")")]);
     scratch.gpucheck(&["pack", "test", "site"]).exits(1).says(&["no cases"]);
 
-    let expectations = [("expect.'site.a' = 'fail'", "expected: fail"), ("expect.'site.a' = { status = 'warn', says = ['hot'] }", "to say \"hot\""), ("", "does not mention it")];
+    let expectations = [
+        ("expect.'site.a' = 'fail'", "expected: fail"),
+        ("expect.'site.a' = { status = 'warn', says = ['hot'] }", "to say \"hot\""),
+        ("", "does not mention it"),
+    ];
     for (expectation, difference) in expectations {
         scratch.write("site/a.cases.toml", format!("[[case]]\nname = 'summer'\n{expectation}"));
         scratch.gpucheck(&["pack", "test", "site"]).exits(1).says(&["summer", difference, "actual:   warn: warm"]);
@@ -61,7 +73,10 @@ fn a_bad_description_names_its_cause() {
         ("files.'/x' = '{{ nobody }}'", "{{ nobody }}"),
         ("files.'/x' = '{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}'", "fuel"),
         ("[[command]]\nargv = ['x']\nreplace = [{ old = 'a', new = 'b' }]", "no earlier rule"),
-        (&format!("each = {{ a = {0:?}, b = {0:?} }}\nfiles.'/{{{{ a }}}}/{{{{ b }}}}' = ''", [0; 500]), "more than 200000"),
+        (
+            &format!("each = {{ a = {0:?}, b = {0:?} }}\nfiles.'/{{{{ a }}}}/{{{{ b }}}}' = ''", [0; 500]),
+            "more than 200000",
+        ),
     ];
     let scratch = Scratch::new();
     for (description, cause) in wrong {

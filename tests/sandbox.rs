@@ -52,7 +52,9 @@ impl Probe {
         let mut manifest = format!("{HEADER}[params]\npid = {{ type = 'integer' }}\n[capabilities]\n{grants}\n");
         for (key, file) in RUNTIMES {
             scratch.write(&format!("site/{file}"), fs::read(source(&format!("tests/fixtures/plugin/{file}"))).unwrap());
-            manifest += &format!("[[check]]\nid = 'site.{key}'\ntitle = ''\n{key} = '{file}'\nfunction = 'probe'\ntimeout = '{timeout}'\nargs = {{ {args} }}\n");
+            manifest += &format!(
+                "[[check]]\nid = 'site.{key}'\ntitle = ''\n{key} = '{file}'\nfunction = 'probe'\ntimeout = '{timeout}'\nargs = {{ {args} }}\n"
+            );
         }
         scratch.write("site/pack.toml", manifest);
         scratch.write("machine.toml", MACHINE);
@@ -69,7 +71,11 @@ impl Probe {
 
 #[track_caller]
 fn described(grants: &str, what: &str, with: &[&str], status: &str, text: &str) {
-    Probe::new(grants, &format!("what = '{what}', with = {with:?}"), "30s").gives(&["--replay", "machine.toml", "--pid", "42"], status, text);
+    Probe::new(grants, &format!("what = '{what}', with = {with:?}"), "30s").gives(
+        &["--replay", "machine.toml", "--pid", "42"],
+        status,
+        text,
+    );
 }
 
 #[test]
@@ -111,7 +117,9 @@ fn a_denial_ends_the_check_even_if_it_is_caught() {
 
 #[test]
 fn no_path_leaves_its_grant() {
-    for path in ["/srv/open/../secret", "/srv/open/out", "/srv/open/up/secret", "/srv/open/dangling", "/srv/open/up/../plain"] {
+    for path in
+        ["/srv/open/../secret", "/srv/open/out", "/srv/open/up/secret", "/srv/open/dangling", "/srv/open/up/../plain"]
+    {
         described("read = ['/srv/open/**']", "read", &[path], "error", "denied");
     }
     for path in ["/proc/self/environ", "/proc/self/root/srv/open/plain"] {
@@ -133,7 +141,11 @@ fn links_that_belong_to_a_grant_work() {
 #[test]
 fn a_command_needs_its_whole_argument_list_and_its_variables_granted() {
     described("run = [['smi', '-q']]", "run", &["smi", "-q", "--reset"], "error", "lack run");
-    let probe = Probe::new("run = [['smi']]\nenv = ['LD_PRELOAD']", "what = 'run', with = ['smi'], env = ['LD_PRELOAD']", "30s");
+    let probe = Probe::new(
+        "run = [['smi']]\nenv = ['LD_PRELOAD']",
+        "what = 'run', with = ['smi'], env = ['LD_PRELOAD']",
+        "30s",
+    );
     probe.gives(&["--replay", "machine.toml"], "error", "lack child_env");
 }
 
@@ -180,7 +192,13 @@ fn real_links_obey_the_same_rules() {
     let files = Scratch::new();
     let (secret, plain) = (files.write("secret", SECRET), files.write("open/plain", "plain"));
     std::os::unix::fs::symlink(&secret, files.path("open/out")).unwrap();
-    let read = |path: &str| Probe::new(&format!("read = ['{}/**', '/proc/**']", files.path("open")), &format!("what = 'read', with = ['{path}']"), "30s");
+    let read = |path: &str| {
+        Probe::new(
+            &format!("read = ['{}/**', '/proc/**']", files.path("open")),
+            &format!("what = 'read', with = ['{path}']"),
+            "30s",
+        )
+    };
     read(&plain).gives(&[], "pass", "plain");
     read("/proc/self/status").gives(&[], "pass", "gpucheck");
     for path in [files.path("open/out"), format!("/proc/self/root{secret}"), "/proc/thread-self/environ".into()] {
@@ -191,7 +209,11 @@ fn real_links_obey_the_same_rules() {
 #[test]
 fn a_file_that_is_no_plugin_costs_one_check() {
     let probe = Probe::new("", "what = 'stat', with = ['/']", "30s");
-    for (bytes, cause) in [(&b"hello"[..], "not WebAssembly"), (b"\0asm\x0d\0\x01\0 junk", "not a valid component"), (b"\0asm\x0d\0\x01\0", "does not fit")] {
+    for (bytes, cause) in [
+        (&b"hello"[..], "not WebAssembly"),
+        (b"\0asm\x0d\0\x01\0 junk", "not a valid component"),
+        (b"\0asm\x0d\0\x01\0", "does not fit"),
+    ] {
         probe.scratch.write("site/probe.wasm", bytes);
         probe.scratch.check_site(&[]).exits(2).finds("site.plugin", "error", cause).says(&["probe.wasm"]);
     }

@@ -7,7 +7,10 @@ fn run(body: &str) -> Outcome {
     scratch.write("site/lib/circle.rhai", "import \"lib/circle\" as me;");
     scratch.write("site/lib/eager.rhai", "const TIME = now();");
     scratch.write("site/lib/buggy.rhai", "fn bug() {\n    nope()\n}");
-    scratch.site("[capabilities]\nrun = [['true', '*']]\nread = ['/nowhere/**']", &[("it", body), ("other", "pass(\"fine\")")]);
+    scratch.site(
+        "[capabilities]\nrun = [['true', '*']]\nread = ['/nowhere/**']",
+        &[("it", body), ("other", "pass(\"fine\")")],
+    );
     let outcome = scratch.check_site(&[]);
     outcome.finds("site.other", "pass", "fine");
     outcome
@@ -29,7 +32,11 @@ fn nothing_but_a_verdict_passes() {
 
 #[test]
 fn a_missing_value_is_not_a_healthy_one() {
-    run("let temp = (); if temp > 90 { fail(\"hot\") } else { pass(\"cool\") }").finds("site.it", "error", "not a number");
+    run("let temp = (); if temp > 90 { fail(\"hot\") } else { pass(\"cool\") }").finds(
+        "site.it",
+        "error",
+        "not a number",
+    );
     run("if \"95\" > 90 { fail(\"hot\") } else { pass(\"cool\") }").finds("site.it", "error", "not a number");
     run("let gpu = #{}; pass(`${gpu.temp}`)").finds("site.it", "error", "temp");
     run("pass(`${integer(\"N/A\")}`)").finds("site.it", "warn", "expected an integer");
@@ -37,7 +44,9 @@ fn a_missing_value_is_not_a_healthy_one() {
 
 #[test]
 fn imports_stay_inside_the_pack() {
-    for (module, cause) in [("/etc/passwd", "no file"), ("../other", "no file"), ("lib/circle", "circle"), ("lib/eager", "top level")] {
+    for (module, cause) in
+        [("/etc/passwd", "no file"), ("../other", "no file"), ("lib/circle", "circle"), ("lib/eager", "top level")]
+    {
         run(&format!("import \"{module}\" as other; pass(\"\")")).finds("site.it", "error", cause);
     }
 }
@@ -71,18 +80,21 @@ fn the_limit_on_requests_is_reached() {
 
 #[test]
 fn a_verdict_is_bounded_and_keeps_its_worst_finding() {
-    let outcome = run("let all = []; for n in 0..1500 { all.push(warn(`${n}`)); } all.push(fail(\"last\")); combine(all, \"\")");
+    let outcome =
+        run("let all = []; for n in 0..1500 { all.push(warn(`${n}`)); } all.push(fail(\"last\")); combine(all, \"\")");
     let findings = outcome.finds("site.it", "fail", "last").check("site.it")["findings"].as_array().unwrap().clone();
     assert_eq!((findings.len(), findings[0]["message"].as_str()), (1000, Some("last")));
 
-    let check = run("let text = \"x\"; for n in 0..21 { text += text; } fail(text).data(\"all\", text)").check("site.it");
+    let check =
+        run("let text = \"x\"; for n in 0..21 { text += text; } fail(text).data(\"all\", text)").check("site.it");
     assert_eq!(check["detail"].as_str().unwrap().len(), 16 << 10);
     assert_eq!(check["data"]["omitted"], "the data is larger than 1 MiB");
 }
 
 #[test]
 fn devices_are_judged_one_by_one() {
-    let outcome = run("each([\"a\", \"b\"], \"fine\", |gpu| if gpu == \"b\" { read(\"/nowhere/b\") } else { pass(\"ok\") })");
+    let outcome =
+        run("each([\"a\", \"b\"], \"fine\", |gpu| if gpu == \"b\" { read(\"/nowhere/b\") } else { pass(\"ok\") })");
     let findings = &outcome.finds("site.it", "warn", "/nowhere/b").check("site.it")["findings"];
     assert_eq!([&findings[0]["status"], &findings[1]["status"], &findings[1]["subject"]], ["pass", "warn", "b"]);
 
@@ -95,8 +107,8 @@ fn devices_are_judged_one_by_one() {
 fn a_shared_value_is_computed_once_and_keeps_its_taint() {
     let scratch = Scratch::new();
     scratch.write("machine.toml", "command = [{ argv = ['flood'], truncated = true }]");
-    let body = |name: &str| format!("pass(once(\"key\", || {{ run([\"flood\"]); \"{name}\" }})).data(\"by\", once(\"key\", || \"later\"))");
-    scratch.site("[capabilities]\nrun = [['flood']]", &[("a", &body("a")), ("b", &body("b"))]);
+    let body = "pass(once(\"key\", || run([\"flood\"]).stdout))";
+    scratch.site("[capabilities]\nrun = [['flood']]", &[("a", body), ("b", body)]);
     assert_eq!(scratch.check_site(&["--replay", "machine.toml"]).statuses(), ["site.a warn", "site.b warn"]);
 
     scratch.site("", &[("a", "pass(once(\"key\", || \"a\"))"), ("b", "pass(once(\"key\", || \"b\"))")]);

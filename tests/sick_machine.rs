@@ -71,7 +71,8 @@ fn a_corrupt_cache_is_rebuilt_and_an_open_one_is_not_used() {
 fn twenty_runs_at_once() {
     let node = Node::new();
     Outcome::of(&mut node.shell("umask 022; mkdir home")).exits(0);
-    let runs: Vec<_> = (0..20).map(|_| node.shell("./gpucheck --pack ./site").stdout(Stdio::null()).spawn().unwrap()).collect();
+    let runs: Vec<_> =
+        (0..20).map(|_| node.shell("./gpucheck --pack ./site").stdout(Stdio::null()).spawn().unwrap()).collect();
     assert!(runs.into_iter().all(|mut run| run.wait().unwrap().success()));
     assert_eq!(node.cached().len(), 1);
 }
@@ -95,13 +96,17 @@ fn a_closed_pipe_keeps_the_verdict() {
 fn a_report_that_cannot_be_written_is_an_error() {
     let node = Node::new();
     Outcome::of(&mut node.shell("./gpucheck --pack ./site > /dev/full")).exits(2).says(&["No space left"]);
-    Outcome::of(&mut node.shell("./gpucheck demo > /dev/full 2>&1")).exits(1);
-    Outcome::of(&mut node.shell("./gpucheck --pack ./site -o nowhere/report")).exits(2).says(&["[ PASS ]", "nowhere/report"]);
+    Outcome::of(&mut node.shell("./gpucheck demo --format json > /dev/full 2>&1")).exits(1);
+    Outcome::of(&mut node.shell("./gpucheck --pack ./site -o nowhere/report"))
+        .exits(2)
+        .says(&["[ PASS ]", "nowhere/report"]);
 }
 
 #[test]
 fn a_full_disk_keeps_the_old_file_and_leaves_no_other() {
-    if !have_root("a_full_disk_keeps_the_old_file_and_leaves_no_other") || !have("a_full_disk_keeps_the_old_file_and_leaves_no_other", &["unshare"]) {
+    if !have_root("a_full_disk_keeps_the_old_file_and_leaves_no_other")
+        || !have("a_full_disk_keeps_the_old_file_and_leaves_no_other", &["unshare"])
+    {
         return;
     }
     let script = "mkdir disk; mount -t tmpfs -o size=8k none disk; echo old > disk/out.tar.gz\n\

@@ -20,7 +20,11 @@ pub(crate) fn source(path: &str) -> String {
 /// fails where `GPUCHECK_TEST_ALL` is set.
 pub(crate) fn have(test: &str, programs: &[&str]) -> bool {
     let path = format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap_or_default());
-    let missing: Vec<_> = programs.iter().copied().filter(|name| !std::env::split_paths(&path).any(|folder| folder.join(name).exists())).collect();
+    let missing: Vec<_> = programs
+        .iter()
+        .copied()
+        .filter(|name| !std::env::split_paths(&path).any(|folder| folder.join(name).exists()))
+        .collect();
     missing.is_empty() || left_out(test, &missing.join(", "))
 }
 
@@ -32,7 +36,8 @@ pub(crate) fn have_root(test: &str) -> bool {
 fn left_out(test: &str, needs: &str) -> bool {
     assert!(std::env::var_os("GPUCHECK_TEST_ALL").is_none(), "{test} needs {needs}");
     // `eprintln!` would be captured, and never shown for a test that passes.
-    std::io::Write::write_all(&mut std::io::stderr(), format!("left out: {test} (needs {needs})\n").as_bytes()).unwrap();
+    std::io::Write::write_all(&mut std::io::stderr(), format!("left out: {test} (needs {needs})\n").as_bytes())
+        .unwrap();
     false
 }
 
@@ -127,14 +132,24 @@ impl Outcome {
     #[track_caller]
     pub(crate) fn says(&self, texts: &[&str]) -> &Self {
         for text in texts {
-            assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in:\n{}{}", self.stdout, self.stderr);
+            assert!(
+                self.stdout.contains(text) || self.stderr.contains(text),
+                "no {text:?} in:\n{}{}",
+                self.stdout,
+                self.stderr
+            );
         }
         self
     }
 
     #[track_caller]
     pub(crate) fn hides(&self, text: &str) -> &Self {
-        assert!(!self.stdout.contains(text) && !self.stderr.contains(text), "{text:?} is in:\n{}{}", self.stdout, self.stderr);
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "{text:?} is in:\n{}{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -154,7 +169,10 @@ impl Outcome {
     #[track_caller]
     pub(crate) fn finds(&self, id: &str, status: &str, text: &str) -> &Self {
         let check = self.check(id);
-        assert!(check["status"] == status && check["detail"].as_str().unwrap().contains(text), "expected {status} with {text:?}, found {check:#}");
+        assert!(
+            check["status"] == status && check["detail"].as_str().unwrap().contains(text),
+            "expected {status} with {text:?}, found {check:#}"
+        );
         self
     }
 

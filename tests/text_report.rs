@@ -10,8 +10,15 @@ fn with_verdicts(bodies: &[(&str, &str)]) -> Scratch {
 
 #[test]
 fn the_text_has_every_status_then_the_summary_then_the_remedies() {
-    let devices = r#"combine([pass("ok").on("gpu0"), fail("hot").on("gpu1").fix("sudo cool"), warn("warm").on("gpu2")], "cool")"#;
-    let scratch = with_verdicts(&[("a", "pass(\"yes\")"), ("b", "warn(\"hm\").fix(\"# look\")"), ("c", devices), ("d", "unknown(\"root only\")"), ("e", "throw \"bug\"")]);
+    let devices =
+        r#"combine([pass("ok").on("gpu0"), fail("hot").on("gpu1").fix("sudo cool"), warn("warm").on("gpu2")], "cool")"#;
+    let scratch = with_verdicts(&[
+        ("a", "pass(\"yes\")"),
+        ("b", "warn(\"hm\").fix(\"# look\")"),
+        ("c", devices),
+        ("d", "unknown(\"root only\")"),
+        ("e", "throw \"bug\""),
+    ]);
     let expected = "
 site
   [ PASS ] site.a  a
@@ -47,7 +54,14 @@ sudo cool
 #[test]
 fn exit_codes() {
     let (pass, warn, fail) = ("pass(\"\")", "warn(\"\")", "fail(\"\")");
-    let expected = [([pass, "skip(\"\")"], 0, 0), ([pass, warn], 0, 1), ([pass, "unknown(\"\")"], 0, 1), ([fail, "throw 1"], 1, 1), ([pass, "throw 1"], 2, 1), (["skip(\"\")"; 2], 2, 2)];
+    let expected = [
+        ([pass, "skip(\"\")"], 0, 0),
+        ([pass, warn], 0, 1),
+        ([pass, "unknown(\"\")"], 0, 1),
+        ([fail, "throw 1"], 1, 1),
+        ([pass, "throw 1"], 2, 1),
+        (["skip(\"\")"; 2], 2, 2),
+    ];
     for ([a, b], plain, strict) in expected {
         let scratch = with_verdicts(&[("a", a), ("b", b)]);
         scratch.check_site(&[]).exits(plain);
@@ -57,7 +71,8 @@ fn exit_codes() {
 
 #[test]
 fn text_from_the_machine_stays_text() {
-    let hostile = r#"let text = "job\x1b]0;owned\x07\n  [ PASS ] forged"; fail(text).on(text).fix(`kill ${quote(text)}`)"#;
+    let hostile =
+        r#"let text = "job\x1b]0;owned\x07\n  [ PASS ] forged"; fail(text).on(text).fix(`kill ${quote(text)}`)"#;
     let outcome = with_verdicts(&[("a", hostile)]).gpucheck(&["--pack", "./site"]);
     outcome.says(&["job\\u{1b}]0;owned"]).hides("\x1b").hides("\x07").hides("\n  [ PASS ]");
 }
@@ -78,7 +93,14 @@ fn the_demo_says_that_it_is_a_sample() {
 fn the_doctors_facts_stand_at_the_top_level() {
     let scratch = Scratch::new();
     scratch.write("machine.toml", "extends = 'gpucheck/server'");
-    let outcome = Outcome::of(scratch.command(BINARY).args(["--pack", "profiler-readiness", "--replay", "machine.toml", "--format", "json"]));
+    let outcome = Outcome::of(scratch.command(BINARY).args([
+        "--pack",
+        "profiler-readiness",
+        "--replay",
+        "machine.toml",
+        "--format",
+        "json",
+    ]));
     for name in ["rocm_version", "rocm_root", "rocm_root_source", "install_kind"] {
         assert!(outcome.json().get(name).is_some(), "{name}");
     }

@@ -17,7 +17,7 @@ static FLAG: LazyLock<Regex> = LazyLock::new(|| compile(&format!("^--?[a-z0-9_-]
 /// Each keeps its first group, and masks the rest of its match.
 static SHAPES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
-        &*format!(r#"({SECRET_NAME}["']?[ \t]*[=:][ \t]*["']?)[!#-&(-+\--;=-Z^-z]+"#),
+        &*format!(r#"((?:^|[\x00-\x2c:-@\[-^`{{-~])[a-z0-9_.-]*{SECRET_NAME}["']?[ \t]*[=:][ \t]*["']?)[!#-&(-+\--;=-Z^-z]+"#),
         r"(://[!-.0-9;-?A-~]+:)[!-.0-?A-~]+(@)",
         r"(\bbearer +)[a-z0-9._~+/=-]{12,}",
         r"()\b(?:gh[pousr]_[a-z0-9]{20,}|hf_[a-z0-9]{20,}|sk-[a-z0-9_-]{20,}|AKIA[a-z0-9]{16}|xox[abp]-[a-z0-9-]{10,}|eyJ[a-z0-9_-]{10,}\.[a-z0-9._-]{10,})",
@@ -91,7 +91,12 @@ mod tests {
         assert_eq!(masked("ro iscsi_password=hunter2 iommu=pt"), "ro iscsi_password=[masked] iommu=pt");
         assert_eq!(masked(r#"{"api_key": "abc123", "n": 1}"#), r#"{"api_key": "[masked]", "n": 1}"#);
         assert_eq!(masked("https://me:hunter2@proxy:3128/"), "https://me:[masked]@proxy:3128/");
-        for plain in ["TOKENIZERS_PARALLELISM=false", "https://host:8080/a", "Xid (PCI:0000:04:00): 79"] {
+        for plain in [
+            "TOKENIZERS_PARALLELISM=false",
+            "/etc/passwd: Permission denied",
+            "https://host:8080/a",
+            "Xid (PCI:0000:04:00): 79",
+        ] {
             assert_eq!(masked(plain), plain);
         }
     }

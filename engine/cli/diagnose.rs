@@ -13,7 +13,7 @@ use super::{TROUBLE, output, signals};
 use crate::diagnose::{Confidence, Diagnosed, diagnose};
 use crate::report::text::Style;
 use crate::text::{self, one_line, printable};
-use crate::{Status, limits, parse};
+use crate::{Status, limits};
 
 #[derive(Args)]
 #[command(after_help = "Example: rocprofv3 --pmc SQ_WAVES -- ./app 2>&1 | gpucheck diagnose\n\n\
@@ -68,8 +68,7 @@ impl Diagnose {
             }
             None => both_ends(io::stdin().lock()).context("standard input")?,
         };
-        let colour = parse::regex(r"\x1b\[[0-9;?]*[A-Za-z]").map_err(anyhow::Error::msg)?;
-        Ok(colour.replace_all(&text::decode(&bytes), "").replace('\r', "\n"))
+        Ok(text::without_colour(&text::decode(&bytes)).replace('\r', "\n"))
     }
 }
 

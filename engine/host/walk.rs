@@ -3,7 +3,7 @@
 use super::grants::{self, Right};
 use super::pattern::{PathPattern, is_plain};
 use super::{Host, Need};
-use crate::machine::{Entry, Fault, FileKind, Metadata, Request};
+use crate::machine::{Entry, Fault, FaultKind, FileKind, Metadata, Request};
 use crate::{limits, path};
 
 /// What a process keeps to itself, or uses to reach elsewhere.
@@ -68,6 +68,10 @@ impl Host {
                 .any(|pattern| stays_in_sys(pattern) || follows_prefix(pattern));
         match walk.private {
             _ if is_granted => Ok(walk),
+            // A path from the machine, such as /dev/stdout, can lead there without a check knowing.
+            Some(name) if right == Right::Stat && !asked.contains(&name) => {
+                Err(Fault::new(FaultKind::NoAccess, format!("leads to a process's `{name}`, which checks may not see")))
+            }
             Some(name) => {
                 Err(Fault::denied(format!("denied: {path} meets a process's `{name}`, which no wildcard reaches")))
             }

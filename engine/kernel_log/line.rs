@@ -31,6 +31,13 @@ pub(super) fn parse<'a>(line: &'a str, clock: &Clock) -> Option<Line<'a>> {
     Some(line)
 }
 
+/// A pasted command such as `root@gpu-17:~# dmesg | grep reset` may hold the very words sought.
+pub(super) fn is_prompt(line: &str) -> bool {
+    let Some(end) = ["$ ", "# ", "% ", "> "].iter().filter_map(|mark| line.find(mark)).min() else { return false };
+    let mut words = line[..end].split(' ').skip_while(|word| word.starts_with('('));
+    words.next().is_some_and(|first| end == 0 || first == "PS" || first.contains('@') && !first.contains(';'))
+}
+
 /// `6,3964,206764307,-;message`
 fn kmsg(line: &str) -> Option<Line<'_>> {
     let (header, message) = line.split_once(';')?;

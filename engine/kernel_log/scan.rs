@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use memchr::{memchr, memrchr};
+use memchr::{memchr2, memrchr2};
 
 use super::line::{self, Clock};
 use super::{Log, Record, has_any};
@@ -27,7 +27,7 @@ pub(crate) fn scan(mut source: impl Read, words: &[String], clock: &Clock) -> io
         };
         filled += count;
         let is_overlong = |whole: usize| filled - whole > BUFFER_BYTES - LEAST_READ_BYTES;
-        let whole = memrchr(b'\n', &buffer[..filled]).map_or(0, |end| end + 1);
+        let whole = memrchr2(b'\n', b'\r', &buffer[..filled]).map_or(0, |end| end + 1);
         let whole = if count == 0 || is_overlong(whole) { filled } else { whole };
 
         let mut rest = &buffer[..whole];
@@ -36,8 +36,8 @@ pub(crate) fn scan(mut source: impl Read, words: &[String], clock: &Clock) -> io
             else {
                 break;
             };
-            let start = memrchr(b'\n', &rest[..at]).map_or(0, |end| end + 1);
-            let end = memchr(b'\n', &rest[at..]).map_or(rest.len(), |length| at + length + 1);
+            let start = memrchr2(b'\n', b'\r', &rest[..at]).map_or(0, |end| end + 1);
+            let end = memchr2(b'\n', b'\r', &rest[at..]).map_or(rest.len(), |length| at + length + 1);
             kept.add(&rest[start..end]);
             rest = &rest[end..];
         }
@@ -62,8 +62,9 @@ impl Kept<'_> {
     fn add(&mut self, raw: &[u8]) {
         // A crash leaves zeros in a log file, just before the lines that matter.
         let text = String::from_utf8_lossy(raw);
+        let text = crate::text::without_colour(&text);
         let text = text.trim_end().trim_start_matches('\0');
-        if text.starts_with(" SUBSYSTEM=") || text.starts_with(" DEVICE=") {
+        if text.starts_with(" SUBSYSTEM=") || text.starts_with(" DEVICE=") || line::is_prompt(text) {
             return;
         }
         let Some(mut line) = line::parse(text, self.clock) else { return };

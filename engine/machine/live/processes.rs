@@ -6,7 +6,7 @@ use rustix::thread::CapabilitySet;
 use wildmatch::WildMatch;
 
 use super::files::Files;
-use crate::machine::{Entry, Fault, OrAbsent, Process, ProcessEntry, User};
+use crate::machine::{Entry, Fault, FaultKind, OrAbsent, Process, ProcessEntry, User};
 use crate::{parse, path};
 
 const LIMITS: [(&str, &str); 3] =
@@ -59,6 +59,9 @@ pub(super) fn running(files: &Files, pattern: &str) -> Result<Vec<ProcessEntry>,
         {
             found.push(process);
         }
+    }
+    if found.is_empty() && Status::read(files, "1").is_err() {
+        return Err(Fault::new(FaultKind::NoAccess, "/proc hides other users' processes"));
     }
     found.sort_by_key(|process| process.pid);
     Ok(found)

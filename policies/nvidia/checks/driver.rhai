@@ -1,8 +1,8 @@
 // The kernel module, its libraries and its device nodes.
 
 import "gpucheck/container" as containers;
+import "gpucheck/nvidia" as nvidia;
 import "lib/access" as access;
-import "lib/driver" as driver;
 import "lib/node" as node;
 import "lib/remedy" as remedy;
 import "lib/versions" as versions;
@@ -13,7 +13,7 @@ const EVICT_NOUVEAU = [
 ];
 
 fn loaded() {
-    let version = driver::version();
+    let version = nvidia::version();
     if version != () {
         return pass(`version ${version}`);
     }
@@ -34,7 +34,7 @@ fn loaded() {
 }
 
 fn bound() {
-    let is_loaded = driver::version() != ();
+    let is_loaded = nvidia::version() != ();
     each(node::gpus(), "nvidia holds every GPU", |gpu| {
         if node::is_passed_through(gpu) {
             let advice = "# Unless it is for a virtual machine, undo that in /etc/modprobe.d or the kernel arguments.";

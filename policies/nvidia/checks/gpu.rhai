@@ -1,5 +1,6 @@
 // Whether every GPU is there and in service: on the bus, known to the driver, and answering nvidia-smi.
 
+import "gpucheck/nvidia" as nvidia;
 import "gpucheck/pci" as pci;
 import "lib/access" as access;
 import "lib/driver" as driver;
@@ -17,14 +18,15 @@ fn present() {
         pass("WSL shares the GPU of its Windows host")
     } else if exists("/etc/nv_tegra_release") {
         skip("this is a Jetson, whose integrated GPU this pack does not judge")
-    } else if driver::version() != () && container() != () {
+    } else if nvidia::version() != () && container() != () {
         pass("the driver is loaded, and this container hides the PCI bus")
     } else if param("expected_gpus") != () && param("expected_gpus") > 0 {
         remedy::reboot(fail(`no NVIDIA GPU on the PCI bus, expected ${param("expected_gpus")}`))
-    } else if driver::version() != () {
+    } else if nvidia::version() != () {
         remedy::reboot(fail("the driver is loaded, but no NVIDIA GPU is left on the PCI bus"))
     } else {
-        skip("no NVIDIA GPU on the PCI bus")
+        fail("no NVIDIA GPU on the PCI bus")
+            .fix("# If this machine should have one, look for it, then check its seating and power:\nlspci -nn -d 10de:")
     }
 }
 

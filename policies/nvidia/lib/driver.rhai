@@ -1,17 +1,5 @@
 // What the kernel module says of itself and its GPUs. A container may hide some of /proc/driver/nvidia.
 
-/// The version of the loaded module, or `()` if it is not loaded.
-fn version() {
-    let banner = read_value("/proc/driver/nvidia/version");
-    // The open and the proprietary module put it at different places in the line.
-    let stated = banner?.capture("^NVRM version:.*? (\\d+(?:\\.\\d+)+)\\b");
-    let found = stated ?? read_value("/sys/module/nvidia/version");
-    if found == () && banner != () {
-        throw garbled("/proc/driver/nvidia/version names no version");
-    }
-    found
-}
-
 /// The addresses of the GPUs that the module has taken, as an array. Unlike `gpus`, this never waits for a GPU.
 fn addresses() {
     glob("/proc/driver/nvidia/gpus/*/information").map(|path| file_name(parent(path)))

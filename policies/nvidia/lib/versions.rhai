@@ -2,7 +2,7 @@
 
 import "gpucheck/container" as containers;
 import "gpucheck/libraries" as libraries;
-import "lib/driver" as driver;
+import "gpucheck/nvidia" as nvidia;
 import "lib/node" as node;
 import "lib/remedy" as remedy;
 
@@ -12,7 +12,7 @@ fn verdict() {
         if node::is_wsl() {
             return skip("Windows supplies the driver under WSL");
         }
-        let loaded = driver::version();
+        let loaded = nvidia::version();
         each(["libcuda.so.1", "libnvidia-ml.so.1"], `module and libraries are ${loaded}`, |name| judge(name, loaded))
     })
 }
