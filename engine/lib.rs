@@ -24,6 +24,7 @@ pub mod cli;
 mod diagnose;
 mod error;
 mod host;
+mod hostlist;
 mod kernel_log;
 mod limits;
 mod machine;

@@ -47,6 +47,8 @@ pub(crate) const PACK_FILES: usize = 10_000;
 pub(crate) const BUNDLE_BYTES: usize = 256 * MIB;
 /// The entries of a described machine.
 pub(crate) const DESCRIBED_ENTRIES: usize = 200_000;
+/// The names in a host range.
+pub(crate) const HOSTS: usize = 100_000;
 
 /// A file or device request.
 pub(crate) const FILE_TIMEOUT: Duration = Duration::from_secs(5);
