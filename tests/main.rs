@@ -1,5 +1,6 @@
 //! The integration tests: one binary, with a module for each topic.
 
+mod authoring;
 mod bundles;
 mod diagnose;
 mod kernel_log;

@@ -2,3 +2,5 @@
 
 pub(crate) mod cases;
 pub(crate) mod lint;
+pub(crate) mod reference;
+pub(crate) mod scaffold;

@@ -18,6 +18,9 @@ pub(super) struct Grant {
     pub key: String,
     pub scope: Scope,
     pub place: String,
+    /// What it matches, with wildcards for its placeholders.
+    paths: Option<PathPattern>,
+    commands: Vec<ArgvPattern>,
 }
 
 pub(super) enum Scope {
@@ -44,7 +47,7 @@ pub(super) fn all(pack: &Pack) -> Vec<Grant> {
                 Value::String(pattern) => Scope::Pattern(pattern.clone()),
                 argv => Scope::Command(serde_json::from_value(argv.clone()).ok()?),
             };
-            Some(Grant { key: key.clone(), scope, place: place(key, index) })
+            Some(Grant::new(key, scope, place(key, index)))
         }));
     }
     grants
@@ -94,6 +97,15 @@ pub(super) fn unused(pack: &Pack, grants: &[Grant], demands: &Demands, cases: &[
 }
 
 impl Grant {
+    fn new(key: &str, scope: Scope, place: String) -> Self {
+        let (paths, commands) = match &scope {
+            Scope::Flag => (None, Vec::new()),
+            Scope::Pattern(pattern) => (PathPattern::new(&any_path(pattern), &|_| None), Vec::new()),
+            Scope::Command(argv) => (None, any_command(argv).collect()),
+        };
+        Self { key: key.into(), scope, place, paths, commands }
+    }
+
     fn gives(&self, right: Right) -> bool {
         self.key == right.key() || (right == Right::Stat && matches!(&*self.key, "read" | "devices"))
     }
@@ -106,9 +118,8 @@ impl Grant {
     fn may_cover(&self, need: &Need) -> bool {
         match (&self.scope, need) {
             (Scope::Flag, Need::Flag(key)) => self.key == *key,
-            (Scope::Pattern(pattern), Need::Path(right, path)) if self.gives(*right) && path.starts_with('/') => {
-                PathPattern::new(&any_path(pattern), &|_| None)
-                    .is_some_and(|own| own.matches(&path::normal_names(path)))
+            (_, Need::Path(right, path)) if self.gives(*right) && path.starts_with('/') => {
+                self.paths.as_ref().is_some_and(|own| own.matches(&path::normal_names(path)))
             }
             (Scope::Pattern(pattern), Need::Glob(glob)) if self.gives(Right::Stat) && glob.starts_with('/') => {
                 may_meet(&path::normal_names(&any_path(pattern)), &path::normal_names(glob))
@@ -119,8 +130,8 @@ impl Grant {
             (Scope::Pattern(pattern), Need::ChildEnv(name)) => {
                 self.key == "child_env" && covers(std::slice::from_ref(pattern), name)
             }
-            (Scope::Command(own), Need::Run(argv)) => any_command(own).any(|own| own.matches(argv)),
-            (Scope::Command(own), Need::Program(name)) => any_command(own).any(|own| own.names_program(name)),
+            (_, Need::Run(argv)) => self.commands.iter().any(|own| own.matches(argv)),
+            (_, Need::Program(name)) => self.commands.iter().any(|own| own.names_program(name)),
             _ => false,
         }
     }

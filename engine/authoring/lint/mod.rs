@@ -115,3 +115,50 @@ impl fmt::Display for Problem {
         write!(f, "{}: {}: {}", self.place, self.level.name(), self.message.replace('\n', "\n    "))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::pack::Files;
+
+    const MANIFEST: &str = r#"
+        pack = { name = "a", version = "1.0.0", api = 1 }
+        capabilities = { read = ["/a/*/b", "${env.A}/**"], run = [["${env.A}", "*"]] }
+        check = [{ id = "a.b", title = "A", script = "a.rhai" }]"#;
+    const PIECES: &[&str] = &[
+        "import \"a\" as a;",
+        "import \"../b\";",
+        "import \"gpucheck/pci\" as a;",
+        "a::a::check();",
+        "a::gpus(());",
+        "read(\"\");",
+        "glob(\"/**/\");",
+        "run([]);",
+        "run([1], 2);",
+        "run_all([[]], #{ env: 1 });",
+        "x.read();",
+        "which(\"\");",
+        "param();",
+        "|x| x.check(y);",
+        "Fn(\"x\");",
+        "check!();",
+        "\"\u{e9}\".count(\"(\");",
+        "}",
+        "`${",
+    ];
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(200))]
+
+        #[test]
+        fn any_script_gets_problems_with_a_place(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..6)) {
+            let script = format!("fn check() {{ {} }}", pieces.join("\n"));
+            let files = [("pack.toml", MANIFEST), ("a.rhai", &script)].map(|(path, text)| (path.into(), text.into()));
+            for problem in problems(&Pack::from_files(Files::new("a", files), "a").unwrap()) {
+                prop_assert!(problem.place.rsplit(':').next().unwrap().parse::<u32>().is_ok(), "{problem}");
+            }
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rhai::{AST, ASTNode, Dynamic, Expr, FnAccess, FnCallExpr, FnPtr, Position, Stmt};
+use rhai::{AST, ASTNode, Dynamic, Expr, FnAccess, FnCallExpr, FnPtr, Module, Position, Stmt};
 use serde_json::Value;
 
 use super::Problem;
@@ -121,19 +121,18 @@ impl Outline {
         let mut top_level = ast.clone();
         top_level.clear_functions();
         let mut functions = vec![Function::default().with_body(&top_level)];
-        for found in ast.iter_functions() {
-            let arity = found.params.len();
+        for found in ast.iter_fn_def() {
             let function = Function {
-                name: found.name.into(),
-                arity,
+                name: found.name.to_string(),
+                arity: found.params.len(),
                 is_private: found.access == FnAccess::Private,
                 declared: found.params.iter().map(ToString::to_string).collect(),
                 ..Function::default()
             };
-            // Rhai 1.27's `clone_functions_only_filtered` ignores its filter.
-            let mut alone = ast.clone_functions_only();
-            alone.retain_functions(|_, _, name, count| name == found.name && count == arity);
-            functions.push(function.with_body(&alone));
+            // A walk does not tell which function it is in, so each is walked alone.
+            let mut alone = Module::new();
+            alone.set_script_fn(found.clone());
+            functions.push(function.with_body(&AST::new([], alone)));
         }
         functions[1..].sort_by_key(|function| function.calls.iter().filter_map(|call| call.line).min());
         Self { file: ast.source().unwrap_or_default().into(), is_library, functions }

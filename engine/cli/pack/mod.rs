@@ -1,6 +1,7 @@
 //! `gpucheck pack ...`.
 
 mod author;
+mod kit;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -16,10 +17,24 @@ pub(super) enum Command {
         #[arg(value_name = "NAME|DIR")]
         pack: String,
     },
+    /// Make a working pack to start from
+    New(kit::New),
     /// Run a pack's cases on described machines
     Test(author::Test),
     /// Find mistakes in a pack before any node does
     Lint(author::Lint),
+    /// Wrap the module that cargo built as a plugin component
+    Wrap(kit::Wrap),
+    /// Print the JSON Schema of the manifest or of the report
+    Schema {
+        #[arg(value_enum, default_value = "pack")]
+        format: kit::Format,
+    },
+    /// Print a reference for pack authors, as Markdown
+    Reference {
+        #[arg(value_enum, default_value = "functions")]
+        topic: kit::Topic,
+    },
 }
 
 impl Command {
@@ -29,6 +44,10 @@ impl Command {
             Self::Show { pack } => describe::show_pack(&pack),
             Self::Test(command) => command.run(),
             Self::Lint(command) => command.run(),
+            Self::New(command) => command.run(),
+            Self::Wrap(command) => command.run(),
+            Self::Schema { format } => format.print_schema(),
+            Self::Reference { topic } => topic.print(),
         }
     }
 }

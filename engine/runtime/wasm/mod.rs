@@ -94,8 +94,14 @@ impl Plugin {
     }
 }
 
+/// The component to ship for a module, if it is one that this engine can run.
+pub(crate) fn wrap(module: &[u8]) -> Result<Cow<'_, [u8]>, String> {
+    let component = component(module)?;
+    link(&component, &Sha256::digest(&component).into()).map(|_| component)
+}
+
 /// A component as it is, or the module that cargo builds wrapped as one.
-pub(crate) fn component(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
+fn component(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
     if !bytes.starts_with(b"\0asm") {
         return Err("this is not WebAssembly".into());
     }
