@@ -55,11 +55,12 @@ fn a_new_plugin_carries_the_whole_sdk() {
 #[test]
 fn wrap_refuses_what_is_no_plugin_and_keeps_the_old_output() {
     let scratch = Scratch::new();
-    let good = fs::read(source("examples/plugin/numa_balance.wasm")).unwrap();
+    let good = fs::read(source("engine/authoring/templates/plugin.wasm")).unwrap();
     scratch.write("out.wasm", "old");
     for (module, cause) in [
         (&b"text"[..], "not WebAssembly"),
         (b"\0asm\x01\0\0\0", "gpucheck:check@1"),
+        (b"\0asm\x01\0\0\0\0\x7f\x01a", "not a valid module"),
         (&good[..good.len() / 2], "not a valid component"),
     ] {
         scratch.write("in.wasm", module);

@@ -108,6 +108,9 @@ fn component(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
     if bytes.starts_with(COMPONENT_HEADER) {
         return Ok(bytes.into());
     }
+    // The encoder panics on a module that is cut short.
+    wasmtime::Module::validate(ENGINE.as_ref()?, bytes)
+        .map_err(|error| format!("this is not a valid module: {}", error.root_cause()))?;
     let wrapped = wit_component::ComponentEncoder::default()
         .validate(true)
         .module(bytes)
