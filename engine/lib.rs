@@ -23,6 +23,7 @@ mod bundle;
 pub mod cli;
 mod diagnose;
 mod error;
+mod fleet;
 mod host;
 mod hostlist;
 mod kernel_log;

@@ -50,6 +50,15 @@ pub(crate) const DESCRIBED_ENTRIES: usize = 200_000;
 /// The names in a host range.
 pub(crate) const HOSTS: usize = 100_000;
 
+/// One report that the fleet view reads.
+pub(crate) const REPORT_BYTES: usize = 16 * MIB;
+/// The reports that are still arriving, in memory. The rest wait in a temporary file.
+pub(crate) const ARRIVING_BYTES: usize = 16 * MIB;
+/// The distinct messages and remedies of a fleet.
+pub(crate) const FLEET_TEXT_BYTES: usize = 24 * MIB;
+/// The damaged reports that are named. The rest are counted.
+pub(crate) const DAMAGED_REPORTS: usize = 10_000;
+
 /// A file or device request.
 pub(crate) const FILE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A command that names no timeout.

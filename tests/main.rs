@@ -3,6 +3,8 @@
 mod authoring;
 mod bundles;
 mod diagnose;
+mod fleet;
+mod formats;
 mod kernel_log;
 mod kubernetes;
 mod lint;

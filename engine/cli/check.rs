@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 
+use super::format::Format;
 use super::options::RunOptions;
-use super::output::{self, Format, ReportOptions};
+use super::output::{self, ReportOptions};
 use super::{describe, packs, signals};
 use crate::machine::described::Described;
 use crate::{Machine, Pack, Report, Run, atomic, bundle, parse};

@@ -5,6 +5,8 @@
 mod check;
 mod describe;
 mod diagnose;
+mod fleet;
+mod format;
 mod options;
 mod output;
 mod pack;
@@ -16,6 +18,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use format::{Consumer, Format};
 
 /// The exit code for bad input, a check that broke, or nothing judged.
 const TROUBLE: u8 = 2;
@@ -26,7 +29,7 @@ const TROUBLE: u8 = 2;
 #[derive(Parser)]
 #[command(name = "gpucheck", version, args_conflicts_with_subcommands = true, max_term_width = 120)]
 #[command(
-    after_help = "Exit status: 1 if a check failed; otherwise 2 if a check broke, the input was bad or nothing ran; otherwise 0."
+    after_help = "Exit status: 1 if a check failed; otherwise 2 if a check broke, the input was bad or nothing ran; otherwise 0. With --format nagios or npd it is what that consumer expects."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -45,6 +48,8 @@ enum Command {
     Diagnose(diagnose::Diagnose),
     /// Say what a check detects, why that matters and what to do
     Explain(describe::Explain),
+    /// Sum up the JSON reports of many nodes
+    Fleet(fleet::Command),
     /// List, write, publish and install packs
     #[command(subcommand)]
     Pack(pack::Command),
@@ -52,12 +57,27 @@ enum Command {
 
 /// Runs the command in this process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return ExitCode::from(refuse(&error)),
+    };
     output::start_logging();
     ExitCode::from(dispatch(cli).unwrap_or_else(|error| {
         output::note(&format!("gpucheck: {error:#}"));
-        TROUBLE
+        Consumer::of_this_process().disappoint(&format!("{error:#}"))
     }))
+}
+
+/// Answers bad arguments, `--help` and `--version`.
+fn refuse(error: &clap::Error) -> u8 {
+    let _ = error.print();
+    let consumer = Consumer::of_this_process();
+    if error.use_stderr() {
+        let said = error.to_string();
+        return consumer.disappoint(said.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "));
+    }
+    // To these two, 0 would mean a healthy machine.
+    if matches!(consumer.format, Format::Nagios | Format::Npd) { consumer.format.trouble_code() } else { 0 }
 }
 
 /// Each command gives its exit code.
@@ -68,6 +88,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
         Some(Command::Demo(command)) => command.run(),
         Some(Command::Diagnose(command)) => command.run(),
         Some(Command::Explain(command)) => command.run(),
+        Some(Command::Fleet(command)) => command.run(),
         Some(Command::Pack(command)) => command.run(),
     }
 }

@@ -5,9 +5,13 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
-use clap::{Args, ValueEnum};
+use clap::Args;
+use rustix::fs::FileType;
 
+use super::format::Format;
+use crate::report::monitor::{Nagios, Npd};
 use crate::report::text::{Detail, Style, Text};
+use crate::report::{Health, framing, html, junit, prometheus};
 use crate::run::Progress;
 use crate::{Report, atomic, text};
 
@@ -33,13 +37,6 @@ pub(super) struct ReportOptions {
     strict: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub(super) enum Format {
-    #[default]
-    Text,
-    Json,
-}
-
 impl ReportOptions {
     /// Prints the report, copies it to a file if one is named, and gives the exit code.
     pub(super) fn deliver(&self, report: &Report, copy: Option<&PathBuf>) -> u8 {
@@ -47,16 +44,9 @@ impl ReportOptions {
         let copied = copy.map_or(Ok(()), |path| {
             atomic::write(path, self.render(report, Style { color: false, ..style }).as_bytes(), atomic::SHARED)
         });
-        let delivered = print(&self.render(report, style)).and(copied.map_err(Into::into));
-        let code = self.exit_code(report);
-        // A failed check outranks any trouble in saying so.
-        delivered.map_or_else(
-            |error| {
-                note(&format!("gpucheck: {error:#}"));
-                if code == 0 { super::TROUBLE } else { code }
-            },
-            |()| code,
-        )
+        let rendered = self.render(report, style);
+        let printed = if self.is_framed() { framing::writes(&rendered).try_for_each(print) } else { print(&rendered) };
+        settle(self.exit_code(report), printed.and(copied.map_err(Into::into)), self.format.trouble_code())
     }
 
     pub(super) fn style(&self) -> Style {
@@ -75,13 +65,45 @@ impl ReportOptions {
     fn render(&self, report: &Report, style: Style) -> String {
         match self.format {
             Format::Text => Text { report, style }.to_string(),
+            Format::Json if self.is_framed() => framing::frame(&report.to_json()),
             Format::Json => report.to_json(),
+            Format::Junit => junit::report(report, self.strict),
+            Format::Prometheus => prometheus::report(report),
+            Format::Nagios => Nagios::of(self.health(report)).report(report),
+            Format::Npd => Npd::of(self.health(report)).report(report),
+            Format::Html => html::report(report),
         }
     }
 
-    fn exit_code(&self, report: &Report) -> u8 {
-        if self.strict && (report.summary.warn > 0 || !report.complete) { 1 } else { report.exit_code() }
+    /// Other nodes may be writing their reports to the same pipe.
+    fn is_framed(&self) -> bool {
+        let kind = || rustix::fs::fstat(io::stdout()).map(|stat| FileType::from_raw_mode(stat.st_mode));
+        self.format == Format::Json && matches!(kind(), Ok(FileType::Fifo | FileType::Socket))
     }
+
+    fn exit_code(&self, report: &Report) -> u8 {
+        match self.format {
+            Format::Nagios => Nagios::of(self.health(report)) as u8,
+            Format::Npd => Npd::of(self.health(report)) as u8,
+            _ if self.fails_strictly(report) => 1,
+            _ => report.exit_code(),
+        }
+    }
+
+    fn health(&self, report: &Report) -> Health {
+        if self.fails_strictly(report) { Health::Failed } else { report.health() }
+    }
+
+    fn fails_strictly(&self, report: &Report) -> bool {
+        self.strict && (report.summary.warn > 0 || !report.complete)
+    }
+}
+
+/// The exit code once a report is out. Bad news about the machine outranks any trouble in telling it.
+pub(super) fn settle(code: u8, delivered: Result<()>, trouble: u8) -> u8 {
+    let Err(error) = delivered else { return code };
+    note(&format!("gpucheck: {error:#}"));
+    if code == 0 { trouble } else { code }
 }
 
 /// A reader that has gone, as `head` does, is no error.

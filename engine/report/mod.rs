@@ -1,5 +1,11 @@
 //! The one result model, and the forms that it is written in.
 
+pub(crate) mod framing;
+mod health;
+pub(crate) mod html;
+pub(crate) mod junit;
+pub(crate) mod monitor;
+pub(crate) mod prometheus;
 pub(crate) mod text;
 mod verdict;
 
@@ -7,6 +13,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+pub(crate) use health::{Concern, Health, Standing};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -303,6 +310,8 @@ display_as_serialized!(
     Action,
     Severity,
     Probe,
+    Health,
+    Standing,
     crate::pack::manifest::Kind,
     crate::diagnose::Confidence
 );

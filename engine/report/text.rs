@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{CheckReport, PackReport, Report, SkipReason, Status, Summary, verdict};
+use super::{CheckReport, PackReport, Report, SkipReason, Standing, Status, Summary, verdict};
 use crate::text::{self, one_line, printable};
 
 const INDENT: &str = "           ";
@@ -43,6 +43,18 @@ impl Style {
             Status::Fail => self.paint("1;31", "[ FAIL ]"),
             Status::Skip => self.paint("2", "[ SKIP ]"),
             Status::Error => self.paint("1;35", "[ ERR  ]"),
+        }
+    }
+
+    pub(crate) fn standing(self, standing: Standing) -> String {
+        match standing {
+            Standing::Skip => self.label(Status::Skip),
+            Standing::Pass => self.label(Status::Pass),
+            Standing::Waived => self.paint("34", "[WAIVED]"),
+            Standing::Warn => self.label(Status::Warn),
+            Standing::Unseen => self.paint("35", "[UNSEEN]"),
+            Standing::Error => self.label(Status::Error),
+            Standing::Fail => self.label(Status::Fail),
         }
     }
 

@@ -1,0 +1,117 @@
+//! A report and its checks in one word each, so that every format draws the same lines.
+
+use serde::Serialize;
+
+use super::{CheckReport, Finding, Report, SkipReason, Status, verdict};
+use crate::text::{one_line, plural};
+
+/// A whole machine, from the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Health {
+    Healthy,
+    Warning,
+    /// Nothing failed, but a check broke, evidence was not seen or nothing was judged.
+    Incomplete,
+    Failed,
+}
+
+/// A check's status, with the skips that matter told apart. From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Standing {
+    Skip,
+    Pass,
+    Waived,
+    Warn,
+    Unseen,
+    Error,
+    Fail,
+}
+
+/// Something about a check that its reader must be told.
+pub(crate) struct Concern<'a> {
+    pub check: &'a CheckReport,
+    pub standing: Standing,
+    /// On one line.
+    pub detail: String,
+}
+
+impl Report {
+    pub(crate) fn health(&self) -> Health {
+        match self.exit_code() {
+            1 => Health::Failed,
+            0 if self.complete && self.summary.warn == 0 => Health::Healthy,
+            0 if self.complete => Health::Warning,
+            _ => Health::Incomplete,
+        }
+    }
+
+    /// The worst first.
+    pub(crate) fn concerns(&self) -> Vec<Concern<'_>> {
+        let mut concerns = Vec::from_iter(self.checks.iter().flat_map(CheckReport::concerns));
+        concerns.sort_by_key(|concern| std::cmp::Reverse(concern.standing));
+        concerns
+    }
+
+    /// Such as `1 failed, 2 not seen, 1 waived, 30 passed`.
+    pub(crate) fn tally(&self) -> String {
+        let concerns = self.concerns();
+        let mut parts: Vec<_> =
+            concerns.chunk_by(|a, b| a.standing == b.standing).map(|run| run[0].standing.counted(run.len())).collect();
+        let is_idle = self.exit_code() == 2 && self.summary.error == 0;
+        parts.push(if is_idle { "nothing was judged".into() } else { Standing::Pass.counted(self.summary.pass) });
+        parts.join(", ")
+    }
+}
+
+impl CheckReport {
+    /// The worst that can be said of it. A pass with a waived finding is no plain pass.
+    pub(crate) fn standing(&self) -> Standing {
+        let own = Standing::of(self.status, self.skip_reason);
+        if self.waived().next().is_some() { own.max(Standing::Waived) } else { own }
+    }
+
+    pub(crate) fn waived(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.skip_reason == Some(SkipReason::Waived))
+    }
+
+    /// There are two if one device is at fault and another is waived.
+    fn concerns(&self) -> impl Iterator<Item = Concern<'_>> {
+        let concern = |standing, detail: &str| Concern { check: self, standing, detail: one_line(detail) };
+        let (own, waived) = (Standing::of(self.status, self.skip_reason), Vec::from_iter(self.waived().cloned()));
+        let trouble = (own > Standing::Waived).then(|| concern(own, &self.detail));
+        let waiver = match waived[..] {
+            [] => (own == Standing::Waived).then(|| concern(own, &self.detail)),
+            _ => Some(concern(Standing::Waived, &verdict::describe(&waived))),
+        };
+        trouble.into_iter().chain(waiver)
+    }
+}
+
+impl Standing {
+    pub(crate) fn of(status: Status, skip_reason: Option<SkipReason>) -> Self {
+        match (status, skip_reason) {
+            (Status::Skip, Some(SkipReason::Waived)) => Self::Waived,
+            (Status::Skip, Some(reason)) if reason.is_unseen() => Self::Unseen,
+            (Status::Skip, _) => Self::Skip,
+            (Status::Pass, _) => Self::Pass,
+            (Status::Warn, _) => Self::Warn,
+            (Status::Error, _) => Self::Error,
+            (Status::Fail, _) => Self::Fail,
+        }
+    }
+
+    /// This many checks, in words.
+    pub(crate) fn counted(self, count: usize) -> String {
+        match self {
+            Self::Skip => format!("{count} skipped"),
+            Self::Pass => format!("{count} passed"),
+            Self::Waived => format!("{count} waived"),
+            Self::Warn => plural(count, "warning"),
+            Self::Unseen => format!("{count} not seen"),
+            Self::Error => plural(count, "error"),
+            Self::Fail => format!("{count} failed"),
+        }
+    }
+}
