@@ -11,6 +11,9 @@ use crate::{Error, Result};
 pub(crate) const SHARED: u32 = 0o644;
 pub(crate) const PRIVATE: u32 = 0o600;
 
+const UNFINISHED_PREFIX: &str = ".gpucheck-";
+const UNFINISHED_SUFFIX: &str = ".tmp";
+
 /// A link is followed, and a device or a pipe such as /dev/stdout is written as it is.
 pub(crate) fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let written = match fs::metadata(path) {
@@ -23,12 +26,17 @@ pub(crate) fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     written.map_err(Error::io(path))
 }
 
+/// Whether this is the name of what a write leaves behind if it is killed.
+pub(crate) fn is_unfinished(name: &str) -> bool {
+    name.starts_with(UNFINISHED_PREFIX) && name.ends_with(UNFINISHED_SUFFIX)
+}
+
 fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     // The suffix keeps a reader of `*.prom` or `*.json` away from the unfinished file.
     let file = tempfile::Builder::new()
-        .prefix(".gpucheck-")
-        .suffix(".tmp")
+        .prefix(UNFINISHED_PREFIX)
+        .suffix(UNFINISHED_SUFFIX)
         .permissions(Permissions::from_mode(mode))
         .tempfile_in(folder);
     let mut file =

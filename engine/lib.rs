@@ -22,6 +22,7 @@ mod bundle;
 #[doc(hidden)]
 pub mod cli;
 mod diagnose;
+mod distribution;
 mod error;
 mod fleet;
 mod host;

@@ -43,6 +43,12 @@ pub(crate) const DATA_BYTES: usize = MIB;
 pub(crate) const PACK_BYTES: usize = 64 * MIB;
 /// How many files a pack or an archive has.
 pub(crate) const PACK_FILES: usize = 10_000;
+/// A pack's archive, as it is fetched.
+pub(crate) const PACK_ARCHIVE_BYTES: usize = 72 * MIB;
+/// A key, a signature, a lock file, or a store's list of packs or of keys.
+pub(crate) const PACK_RECORD_BYTES: usize = 4 * MIB;
+/// The versions of an installed pack that are kept to roll back to.
+pub(crate) const EARLIER_VERSIONS: usize = 3;
 /// A bundle, unpacked.
 pub(crate) const BUNDLE_BYTES: usize = 256 * MIB;
 /// The entries of a described machine.
@@ -67,6 +73,10 @@ pub(crate) const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) const CHECK_TIMEOUT: Duration = Duration::from_secs(30);
 /// A run that names no timeout.
 pub(crate) const RUN_TIMEOUT: Duration = Duration::from_secs(120);
+/// A server that sends nothing.
+pub(crate) const STALL_TIMEOUT: Duration = Duration::from_secs(30);
+/// Fetching or pushing one pack.
+pub(crate) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(600);
 /// The longest timeout that anything may name.
 pub(crate) const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
 

@@ -3,6 +3,7 @@
 mod authoring;
 mod bundles;
 mod diagnose;
+mod distribution;
 mod fleet;
 mod formats;
 mod kernel_log;

@@ -94,6 +94,7 @@ impl Scratch {
         let path = format!("{}:{}", self.path("bin"), std::env::var("PATH").unwrap_or_default());
         command.current_dir(&self.root).env_clear().env("HOME", &self.root).env("PATH", path).stdin(Stdio::null());
         command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command.env("GPUCHECK_STORE", self.path("store"));
         command
     }
 

@@ -1,5 +1,7 @@
 //! The commands that describe packs and checks, and run none.
 
+use std::path::Path;
+
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
@@ -54,7 +56,11 @@ fn explanation(pack: &Pack, check: &Check) -> String {
         if check.fix.is_empty() { String::new() } else { format!("How to fix:\n{}", check.fix.trim()) },
         format!(
             "To run it alone: gpucheck --pack {} --only {}",
-            if pack.source.contains('/') { text::quote(&pack.source) } else { pack.name().into() },
+            if pack.source.contains('/') && Path::new(&pack.source).is_dir() {
+                text::quote(&pack.source)
+            } else {
+                pack.name().into()
+            },
             check.id
         ),
     ];

@@ -1,5 +1,6 @@
 //! Finds the packs that the user names, and those that are there to choose from.
 
+use crate::distribution::Catalog;
 use crate::{Error, Pack, Result};
 
 /// A name with a `/` in it is a folder.
@@ -7,15 +8,17 @@ pub(super) fn find(name: &str) -> Result<Pack> {
     if name.contains('/') || matches!(name, "." | "..") {
         return Pack::from_folder(name);
     }
-    Pack::embedded(name).map_err(|error| match std::path::Path::new(name).join(crate::pack::MANIFEST).exists() {
-        true => Error::Usage(format!("there is no pack `{name}`; for the folder, write ./{name}")),
-        false => error,
-    })
+    let catalog = Catalog::read()?;
+    if !catalog.names().contains(name) && std::path::Path::new(name).join(crate::pack::MANIFEST).exists() {
+        return Err(Error::Usage(format!("there is no pack `{name}`; for the folder, write ./{name}")));
+    }
+    catalog.pack(name)
 }
 
 /// Every pack that can be run by its name, `host` first.
 pub(super) fn available() -> Result<Vec<Pack>> {
-    let mut packs = Pack::embedded_names().map(find).collect::<Result<Vec<_>>>()?;
+    let catalog = Catalog::read()?;
+    let mut packs = catalog.names().into_iter().map(|name| catalog.pack(name)).collect::<Result<Vec<_>>>()?;
     packs.sort_by_key(|pack| pack.name() != HOST);
     Ok(packs)
 }

@@ -85,6 +85,11 @@ impl Files {
         Self { root: root.into(), contents: files.iter().map(|&(path, bytes)| (path.into(), bytes.into())).collect() }
     }
 
+    /// The same files, called something else in messages.
+    pub(crate) fn rooted_at(self, root: &str) -> Self {
+        Self { root: root.into(), ..self }
+    }
+
     /// A file's name as the user knows it.
     pub(crate) fn place(&self, path: &str) -> String {
         format!("{}/{path}", self.root)

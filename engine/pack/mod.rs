@@ -77,17 +77,28 @@ impl Pack {
         &self.manifest.pack.name
     }
 
+    pub(crate) fn version(&self) -> &semver::Version {
+        &self.manifest.pack.version
+    }
+
     pub(crate) fn from_files(files: Files, source: impl Into<String>) -> Result<Self> {
+        Self::load(files, source.into(), supports_api)
+    }
+
+    /// For an operator who insists on trying a pack that was written for another gpucheck.
+    pub(crate) fn from_files_of_any_api(files: Files, source: impl Into<String>) -> Result<Self> {
+        Self::load(files, source.into(), |_| Ok(()))
+    }
+
+    fn load(files: Files, source: String, judge_api: fn(i64) -> Result<(), String>) -> Result<Self> {
         let (place, text) = (files.place(MANIFEST), files.text(MANIFEST)?);
+        let check_api = |api| judge_api(api).map_err(|problem| Error::invalid(&place, problem));
         // A newer manifest has keys that this engine does not know, and its version is the cause.
         let mut manifest: Manifest = parse::toml(&place, &text).or_else(|error| {
-            check_api(
-                &place,
-                parse::toml::<Versioned>(&place, &text).map_or(*API_VERSIONS.end(), |only| only.pack.api),
-            )?;
+            check_api(parse::toml::<Versioned>(&place, &text).map_or(*API_VERSIONS.end(), |only| only.pack.api))?;
             Err(error)
         })?;
-        check_api(&place, manifest.pack.api)?;
+        check_api(manifest.pack.api)?;
         validate::manifest(&manifest, &files).map_err(|message| Error::invalid(&place, message))?;
 
         let mut tables = Tables::default();
@@ -118,7 +129,7 @@ impl Pack {
             attachments: attachments.into(),
             files: files.into(),
             library: Files::library().clone(),
-            source: source.into(),
+            source,
         })
     }
 }
@@ -133,12 +144,12 @@ struct Api {
     api: i64,
 }
 
-fn check_api(place: &str, api: i64) -> Result<()> {
+pub(crate) fn supports_api(api: i64) -> Result<(), String> {
     if API_VERSIONS.contains(&api) {
         return Ok(());
     }
     let (first, last) = API_VERSIONS.into_inner();
-    Err(Error::invalid(place, format!("the pack needs api {api}, and this gpucheck runs api {first} to {last}")))
+    Err(format!("the pack needs api {api}, and this gpucheck runs api {first} to {last}"))
 }
 
 #[derive(Default)]

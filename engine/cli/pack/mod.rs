@@ -1,7 +1,14 @@
 //! `gpucheck pack ...`.
 
 mod author;
+mod install;
+mod installed;
 mod kit;
+mod publish;
+mod review;
+mod transfer;
+mod trust;
+mod verify;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -35,6 +42,31 @@ pub(super) enum Command {
         #[arg(value_enum, default_value = "functions")]
         topic: kit::Topic,
     },
+    /// Make a key for signing packs
+    Keygen(publish::Keygen),
+    /// Lint and test a pack, then write its archive
+    Build(publish::Build),
+    /// Sign a pack's archive
+    Sign(publish::Sign),
+    /// Publish a signed archive in a registry or a mirror folder
+    Push(publish::Push),
+    /// Say which keys may sign which packs
+    #[command(subcommand)]
+    Trust(trust::Trust),
+    /// Verify and install a pack, or the packs of a lock file
+    Install(install::Install),
+    /// Install newer versions of the installed packs
+    Update(install::Update),
+    /// Go back to the version that a pack had before
+    Rollback(installed::Rollback),
+    /// Remove installed packs
+    Remove(installed::Remove),
+    /// Check the digests and signatures of installed packs, or of a source
+    Verify(verify::Verify),
+    /// Print a lock file that pins the installed packs
+    Lock(installed::WriteLock),
+    /// Copy the installed packs, with a lock file, to a folder for offline nodes
+    Mirror(installed::Mirror),
 }
 
 impl Command {
@@ -48,6 +80,18 @@ impl Command {
             Self::Wrap(command) => command.run(),
             Self::Schema { format } => format.print_schema(),
             Self::Reference { topic } => topic.print(),
+            Self::Keygen(command) => command.run(),
+            Self::Build(command) => command.run(),
+            Self::Sign(command) => command.run(),
+            Self::Push(command) => command.run(),
+            Self::Trust(command) => command.run(),
+            Self::Install(command) => command.run(),
+            Self::Update(command) => command.run(),
+            Self::Rollback(command) => command.run(),
+            Self::Remove(command) => command.run(),
+            Self::Verify(command) => command.run(),
+            Self::Lock(command) => command.run(),
+            Self::Mirror(command) => command.run(),
         }
     }
 }

@@ -1,0 +1,226 @@
+//! An OCI registry. A release is one manifest whose layers are the archive and its signature, so
+//! any tool that copies artifacts keeps them together.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use oci_client::annotations::{ORG_OPENCONTAINERS_IMAGE_TITLE, ORG_OPENCONTAINERS_IMAGE_VERSION};
+use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol, Config, ImageLayer};
+use oci_client::errors::OciDistributionError;
+use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
+use oci_client::secrets::RegistryAuth;
+use oci_client::{Client, Reference, RegistryOperation};
+use semver::Version;
+
+use super::network::{Failure, Network, USER_AGENT, small_text};
+use super::{credentials, newest, refuse_to_replace};
+use crate::distribution::package::{ARCHIVE_SUFFIX, Package, SIGNATURE_SUFFIX};
+use crate::{Error, Pack, Result, limits};
+
+pub(super) const SCHEME: &str = "oci";
+pub(super) const PLAIN_SCHEME: &str = "oci+http";
+
+const ARTIFACT_TYPE: &str = "application/vnd.gpucheck.pack.v1";
+const ARCHIVE_TYPE: &str = "application/vnd.gpucheck.pack.v1.tar+gzip";
+const SIGNATURE_TYPE: &str = "application/vnd.gpucheck.pack.v1.minisig";
+const EMPTY_TYPE: &str = "application/vnd.oci.empty.v1+json";
+const DEFAULT_TAG: &str = "latest";
+const TAGS_PER_PAGE: usize = 100;
+
+/// `oci://HOST/PATH[:TAG][@DIGEST]`. With neither, it means the highest version.
+#[derive(Clone, Debug)]
+pub(crate) struct Repository {
+    is_plain: bool,
+    host: String,
+    path: String,
+    tag: Option<String>,
+    digest: Option<String>,
+}
+
+impl Repository {
+    pub(super) fn parse(scheme: &str, text: &str) -> Result<Self, String> {
+        let (host, rest) = text.split_once('/').ok_or("expected HOST/REPOSITORY, then perhaps :TAG or @DIGEST")?;
+        if host.is_empty() || !reqwest::Url::parse(&format!("https://{host}/v2")).is_ok_and(|url| url.path() == "/v2") {
+            return Err(format!("`{host}` is not a host"));
+        }
+        // The parser would take a host with no dot for a user of Docker Hub.
+        let parsed = format!("localhost/{rest}").parse::<Reference>().map_err(|error| error.to_string())?;
+        Ok(Self {
+            is_plain: scheme == PLAIN_SCHEME,
+            host: host.into(),
+            path: parsed.repository().into(),
+            tag: parsed.tag().filter(|_| rest.contains(':')).map(Into::into),
+            digest: parsed.digest().map(Into::into),
+        })
+    }
+
+    pub(super) fn is_by_digest(&self) -> bool {
+        self.digest.is_some()
+    }
+
+    fn untagged(&self) -> Self {
+        Self { tag: None, digest: None, ..self.clone() }
+    }
+
+    /// A tag such as `stable` is followed. A version's tag never moves, so it gives way to the highest.
+    pub(super) fn moving(&self) -> Self {
+        Self { tag: self.tag.clone().filter(|tag| version_of(tag).is_none()), ..self.untagged() }
+    }
+
+    /// The package, and its tag and digest.
+    pub(super) fn pull(&self, version: Option<&Version>, network: &Network) -> Result<(Package, Self)> {
+        network.run(self, async {
+            let (client, auth) = self.connect(network, RegistryOperation::Pull).await?;
+            let mut exact = self.clone();
+            if self.tag.is_none() && self.digest.is_none() {
+                exact.tag = Some(match version {
+                    Some(version) => tag_of(version),
+                    None => self.highest_tag(&client, &auth).await?,
+                });
+            }
+            let (place, reference) = (exact.to_string(), exact.reference());
+            let (manifest, digest) = client.pull_image_manifest(&reference, &auth).await.map_err(plainly)?;
+            exact.digest = Some(digest);
+
+            let archive = layer(&manifest, ARCHIVE_TYPE, ARCHIVE_SUFFIX).ok_or("this is not a gpucheck pack")?;
+            // Asking by digest alone ignores any other address that the manifest gives for a layer.
+            let body = client.pull_blob_stream(&reference, archive.digest.as_str()).await.map_err(plainly)?;
+            let archive = network.download(&place, body.content_length, body).await?;
+            let mut signature = None;
+            if let Some(layer) = layer(&manifest, SIGNATURE_TYPE, SIGNATURE_SUFFIX) {
+                let body = client.pull_blob_stream(&reference, layer.digest.as_str()).await.map_err(plainly)?;
+                signature = Some(small_text(body).await?);
+            }
+            Ok((Package { place, archive, signature }, exact))
+        })
+    }
+
+    /// Always tags the version, and then moves the tag that was named.
+    pub(super) fn push(&self, package: &Package, pack: &Pack, network: &Network) -> Result<Self> {
+        let is_another_version = |tag: &String| version_of(tag).is_some_and(|version| version != *pack.version());
+        if self.digest.is_some() || self.tag.as_ref().is_some_and(is_another_version) {
+            return Err(Error::invalid(
+                self,
+                format!("the pack's version is {}, so it cannot go there", pack.version()),
+            ));
+        }
+        let (layers, config, manifest) = artifact(package, pack);
+        let versioned = Self { tag: Some(tag_of(pack.version())), ..self.untagged() };
+        versioned.pull(None, network).iter().try_for_each(|(published, _)| refuse_to_replace(published, pack))?;
+        network.run(self, async {
+            let (client, auth) = self.connect(network, RegistryOperation::Push).await?;
+            let reference = versioned.reference();
+            client.push(&reference, &layers, config, &auth, Some(manifest.clone())).await.map_err(plainly)?;
+            if self.tag.is_some() && self.tag != versioned.tag {
+                client.push_manifest(&self.reference(), &manifest.into()).await.map_err(plainly)?;
+            }
+            let digest = client.fetch_manifest_digest(&reference, &auth).await.map_err(plainly)?;
+            Ok(Self { digest: Some(digest), ..versioned })
+        })
+    }
+
+    async fn connect(
+        &self,
+        network: &Network,
+        operation: RegistryOperation,
+    ) -> Result<(Client, RegistryAuth), Failure> {
+        // `oci_client` builds a default client too, and panics if that fails for want of any CA.
+        reqwest::Client::builder().build()?;
+        let authorities = network.authorities()?.into_iter();
+        let client = Client::try_from(ClientConfig {
+            protocol: if self.is_plain { ClientProtocol::Http } else { ClientProtocol::Https },
+            extra_root_certificates: authorities
+                .map(|der| Certificate { encoding: CertificateEncoding::Der, data: der.to_vec() })
+                .collect(),
+            use_monolithic_push: true,
+            connect_timeout: Some(limits::STALL_TIMEOUT),
+            // The wait for an answer includes the time that an upload takes.
+            read_timeout: matches!(operation, RegistryOperation::Pull).then_some(limits::STALL_TIMEOUT),
+            user_agent: USER_AGENT,
+            ..ClientConfig::default()
+        })?;
+        let auth = credentials::for_registry(&self.host)?;
+        client.auth(&self.reference(), &auth, operation).await.map_err(plainly)?;
+        Ok((client, auth))
+    }
+
+    async fn highest_tag(&self, client: &Client, auth: &RegistryAuth) -> Result<String, Failure> {
+        let (mut tags, mut last) = (BTreeSet::new(), None::<String>);
+        loop {
+            let page = client.list_tags(&self.reference(), auth, Some(TAGS_PER_PAGE), last.as_deref()).await;
+            let (page, known) = (page.map_err(plainly)?.tags, tags.len());
+            last = page.last().cloned();
+            tags.extend(page);
+            // Some registries ignore paging, and give the whole list each time.
+            if tags.len() < known + TAGS_PER_PAGE {
+                let highest = newest(tags.iter().filter_map(|tag| version_of(tag)));
+                return Ok(highest.as_ref().map_or_else(|| DEFAULT_TAG.into(), tag_of));
+            }
+        }
+    }
+
+    fn reference(&self) -> Reference {
+        let (host, path) = (self.host.clone(), self.path.clone());
+        match &self.digest {
+            Some(digest) => Reference::with_digest(host, path, digest.clone()),
+            None => Reference::with_tag(host, path, self.tag.as_deref().unwrap_or(DEFAULT_TAG).into()),
+        }
+    }
+}
+
+impl fmt::Display for Repository {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}://{}/{}", if self.is_plain { PLAIN_SCHEME } else { SCHEME }, self.host, self.path)?;
+        self.tag.iter().try_for_each(|tag| write!(f, ":{tag}"))?;
+        self.digest.iter().try_for_each(|digest| write!(f, "@{digest}"))
+    }
+}
+
+fn artifact(package: &Package, pack: &Pack) -> (Vec<ImageLayer>, Config, OciImageManifest) {
+    let note = |key: &str, value: String| Some(BTreeMap::from([(key.to_owned(), value)]));
+    let layer = |bytes: &[u8], media_type: &str, suffix: &str| {
+        let file = Package::file_name(pack.name(), pack.version()) + suffix;
+        ImageLayer::new(bytes.to_vec(), media_type.into(), note(ORG_OPENCONTAINERS_IMAGE_TITLE, file))
+    };
+    let mut layers = vec![layer(&package.archive, ARCHIVE_TYPE, "")];
+    layers.extend(package.signature.iter().map(|text| layer(text.as_bytes(), SIGNATURE_TYPE, SIGNATURE_SUFFIX)));
+    let config = Config::new(b"{}".to_vec(), EMPTY_TYPE.into(), None);
+    let manifest = OciImageManifest {
+        media_type: Some(OCI_IMAGE_MEDIA_TYPE.into()),
+        artifact_type: Some(ARTIFACT_TYPE.into()),
+        ..OciImageManifest::build(&layers, &config, note(ORG_OPENCONTAINERS_IMAGE_VERSION, pack.version().to_string()))
+    };
+    (layers, config, manifest)
+}
+
+/// By its type, or by its file's name, which is all that a plain `oras push` records.
+fn layer<'a>(manifest: &'a OciImageManifest, media_type: &str, suffix: &str) -> Option<&'a OciDescriptor> {
+    manifest.layers.iter().find(|layer| {
+        let file = layer.annotations.as_ref().and_then(|notes| notes.get(ORG_OPENCONTAINERS_IMAGE_TITLE));
+        layer.media_type == media_type || file.is_some_and(|file| file.ends_with(suffix))
+    })
+}
+
+/// A tag cannot hold a `+`, and a version cannot hold a `_`.
+fn tag_of(version: &Version) -> String {
+    version.to_string().replace('+', "_")
+}
+
+fn version_of(tag: &str) -> Option<Version> {
+    tag.replace('_', "+").parse().ok()
+}
+
+fn plainly(error: OciDistributionError) -> Failure {
+    match error {
+        OciDistributionError::UnauthorizedError { .. }
+        | OciDistributionError::AuthenticationFailure(_)
+        | OciDistributionError::ServerError { code: 401, .. } => {
+            "the registry refused access: log in with `docker login` or `oras login`".into()
+        }
+        OciDistributionError::RegistryError { envelope, .. } => {
+            let messages: Vec<_> = envelope.errors.into_iter().map(|error| error.message).collect();
+            format!("the registry answered: {}", messages.join("; ")).into()
+        }
+        other => other.into(),
+    }
+}

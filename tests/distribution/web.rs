@@ -1,0 +1,76 @@
+//! Packs from a web server.
+
+use std::fs;
+
+use super::Site;
+use super::servers::WebServer;
+use crate::support::{Outcome, have};
+
+#[test]
+fn an_https_mirror_needs_its_private_ca_and_a_run_fetches_nothing() {
+    if !have("HTTPS with a private CA", &["openssl"]) {
+        return;
+    }
+    let site = Site::new();
+    site.publish("1.0.0", "");
+    let server = WebServer::with_tls(&site, "mirror");
+    let mirror = format!("https://{}/packs/", server.address);
+    site.pack(&format!("install {mirror} site")).exits(2).says(&["SSL_CERT_FILE"]);
+    site.pack(&format!("install {mirror} site --ca-file acme.pub")).exits(2).says(&["not a PEM file"]);
+    site.pack(&format!("install {mirror} --ca-file ca.pem")).exits(2).says(&["name the pack"]);
+    let installed = site.pack(&format!("install {mirror} site --ca-file ca.pem"));
+    installed.exits(0).says(&[&format!("Downloading {mirror}site-1.0.0.tar.gz")]).hides("\r");
+
+    site.publish("1.1.0", "");
+    assert_eq!(site.running(), "1.0.0");
+    let fetched = ["/packs/site.latest", "/packs/site-1.0.0.tar.gz", "/packs/site-1.0.0.tar.gz.minisig"];
+    assert_eq!(*server.requests.lock().unwrap(), fetched);
+    Outcome::of(site.pack_command("update").env("SSL_CERT_FILE", "ca.pem")).exits(0);
+    assert_eq!(site.running(), "1.1.0");
+}
+
+#[test]
+fn a_servers_mistakes_are_named_and_secrets_stay_out_of_reports() {
+    let site = Site::new();
+    site.publish("1.0.0", "");
+    let server = WebServer::plain(&site, "mirror");
+    let install = |file: &str| site.pack(&format!("install http://{}/{file}", server.address));
+    install("absent.tar.gz").exits(2).says(&["404 Not Found for /absent.tar.gz"]);
+    site.write("mirror/bare.tar.gz", site.bytes("site-1.0.0.tar.gz"));
+    install("bare.tar.gz").exits(2).says(&["it is not signed"]);
+    fs::File::create(site.path("mirror/large.tar.gz")).unwrap().set_len(73 << 20).unwrap();
+    install("large.tar.gz").exits(2).says(&["larger than 72 MiB"]);
+
+    site.pack(&format!("install http://me:sesame@{}/x", server.address)).exits(2).says(&["password"]).hides("sesame");
+    install("site-1.0.0.tar.gz?token=sesame").exits(0).hides("sesame");
+    site.gpucheck(&["--pack", "site"]).exits(0).says(&["/site-1.0.0.tar.gz"]).hides("sesame");
+}
+
+#[test]
+fn the_proxy_variables_are_obeyed() {
+    let site = Site::new();
+    site.publish("1.0.0", "");
+    let (proxy, origin) = (WebServer::plain(&site, "mirror"), WebServer::plain(&site, "empty"));
+    let install = |source: String, except| {
+        let variables = [("http_proxy", &*format!("http://{}", proxy.address)), ("no_proxy", except)];
+        Outcome::of(site.pack_command(&format!("install {source}")).envs(variables))
+    };
+    let url = format!("http://{}/site-1.0.0.tar.gz", origin.address);
+    install(url.clone(), "127.0.0.1").exits(2).says(&["404"]);
+    install(url, "").exits(0);
+    install(format!("oci+http://{}/site:1.0.0", origin.address), "").exits(2);
+    assert!(proxy.requests.lock().unwrap().contains(&format!("http://{}/v2/site/manifests/1.0.0", origin.address)));
+    assert_eq!(*origin.requests.lock().unwrap(), ["/site-1.0.0.tar.gz"]);
+}
+
+#[test]
+fn a_terminal_sees_how_far_a_download_is() {
+    if !have("progress on a terminal", &["script"]) {
+        return;
+    }
+    let site = Site::new();
+    site.publish("1.0.0", "");
+    let server = WebServer::plain(&site, "mirror");
+    let script = format!("script -qec \"$0 pack install http://{}/ site\" /dev/null", server.address);
+    site.shell(&script).exits(0).says(&["1 of 1 KiB (100%)"]);
+}
