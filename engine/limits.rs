@@ -61,7 +61,7 @@ pub(crate) const REPORT_BYTES: usize = 16 * MIB;
 /// The reports that are still arriving, in memory. The rest wait in a temporary file.
 pub(crate) const ARRIVING_BYTES: usize = 16 * MIB;
 /// The distinct messages and remedies of a fleet.
-pub(crate) const FLEET_TEXT_BYTES: usize = 24 * MIB;
+pub(crate) const FLEET_TEXT_BYTES: usize = 16 * MIB;
 /// The damaged reports that are named. The rest are counted.
 pub(crate) const DAMAGED_REPORTS: usize = 10_000;
 

@@ -16,7 +16,7 @@ use crate::{Action, hostlist};
 /// In a larger fleet, nodes with the same results share a row.
 const MOST_SINGLE_ROWS: usize = 64;
 /// The cells of the map. The worst rows are kept.
-const MOST_CELLS: usize = 200_000;
+const MOST_CELLS: usize = 100_000;
 /// Any more are drawn smaller.
 const MOST_LARGE_SQUARES: usize = 200;
 const OPEN_SHARES: usize = 5;

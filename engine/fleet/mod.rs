@@ -25,6 +25,8 @@ use crate::{Action, CheckReport, Report, limits};
 const NAME_BYTES: usize = 253;
 const DETAIL_BYTES: usize = 300;
 const REMEDY_BYTES: usize = 800;
+/// About what the allocator and the set take for each word.
+const WORD_OVERHEAD_BYTES: usize = 64;
 /// Stands among a pack's facts for its own version.
 const PACK_VERSION: &str = "pack_version";
 
@@ -144,7 +146,7 @@ impl Words {
     fn keep(&mut self, text: &str) -> Word {
         self.known.get(text).cloned().unwrap_or_else(|| {
             let word = Word::from(text);
-            self.bytes += text.len();
+            self.bytes += text.len() + WORD_OVERHEAD_BYTES;
             self.known.insert(word.clone());
             word
         })

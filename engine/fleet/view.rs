@@ -214,7 +214,7 @@ fn outliers<'a>(nodes: &[(&'a str, &'a Node)]) -> Vec<Outlier<'a>> {
     }
     let outliers = facts.into_iter().filter_map(|((pack, fact), mut values)| {
         // A node that has lost all its GPUs passes, because their pack no longer applies to it.
-        if fact == PACK_VERSION {
+        if fact == PACK_VERSION && 2 * values.len() >= nodes.len() {
             let ran = HashSet::<_>::from_iter(values.iter().map(|(name, _)| *name));
             values.extend(nodes.iter().filter(|(name, _)| !ran.contains(name)).map(|(name, _)| (*name, "not run")));
         }

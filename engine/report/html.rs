@@ -6,17 +6,18 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::text::{plain, remedies, said_by, table};
 use super::{Action, CheckReport, Health, PackReport, Report, Standing};
-use crate::text::{one_line, plural, printable};
+use crate::text::{one_line, printable};
 
 pub(crate) fn report(report: &Report) -> String {
     let mut troubled = Vec::from_iter(report.checks.iter().filter(|check| check.standing() > Standing::Pass));
     troubled.sort_by_key(|check| std::cmp::Reverse(check.standing()));
     let (host, health) = (one_line(&report.hostname), report.health());
+    let skipped = report.checks.iter().filter(|check| check.standing() == Standing::Skip).count();
     let body = html! {
         header class=(health) {
             p.origin { "gpucheck " (report.tool_version) " · " (report.timestamp_utc) }
             h1 { (host) " " (verdict(health)) }
-            p { (plural(report.summary.total, "check")) ": " (report.tally()) }
+            p { (report.tally()) @if skipped > 0 { ", " (Standing::Skip.counted(skipped)) } }
             @if !report.complete {
                 p { strong { "This report is incomplete:" } " a check broke, or could not see its evidence." }
             }
@@ -114,7 +115,7 @@ fn pack(report: &Report, pack: &PackReport) -> Markup {
         div.checks {
             @for check in report.checks.iter().filter(|check| check.pack == pack.name) { (row(check)) }
         }
-        p.origin { (pack.digest) }
+        @if !pack.digest.is_empty() { p.origin { "Pack digest " (pack.digest) } }
     }
 }
 
