@@ -7,6 +7,7 @@ mod describe;
 mod diagnose;
 mod fleet;
 mod format;
+mod generate;
 mod options;
 mod output;
 mod pack;
@@ -50,6 +51,9 @@ enum Command {
     Explain(describe::Explain),
     /// Sum up the JSON reports of many nodes
     Fleet(fleet::Command),
+    /// Write the manual pages and shell completions
+    #[command(hide = true)]
+    Generate(generate::Generate),
     /// List, write, publish and install packs
     #[command(subcommand)]
     Pack(pack::Command),
@@ -89,6 +93,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
         Some(Command::Diagnose(command)) => command.run(),
         Some(Command::Explain(command)) => command.run(),
         Some(Command::Fleet(command)) => command.run(),
+        Some(Command::Generate(command)) => command.run(),
         Some(Command::Pack(command)) => command.run(),
     }
 }
