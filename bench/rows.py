@@ -48,13 +48,14 @@ def small(bench: Bench) -> Iterator[Line]:
 
 def large(bench: Bench) -> Iterator[Line]:
     commands = bench.rules(5000)
-    peers = [commands["goss"]] if "goss" in commands else []
-    own, tenth, *goss = side_by_side(9, commands["gpucheck"], bench.rules(500)["gpucheck"], *peers)
+    peers = {name: command for name, command in commands.items() if name.startswith("goss")}
+    own, tenth, *costs = side_by_side(9, commands["gpucheck"], bench.rules(500)["gpucheck"], *peers.values())
     growth = own.wall_ms / tenth.wall_ms
     yield Line("5,000 file checks", f"{own}: {growth:.1f} times 500", "at most 12 times", growth <= 12)
-    for cost in goss:
+    for peer, cost in zip(peers, costs):
         ratio = cost.wall_ms / own.wall_ms
-        yield Line("... against goss", f"{cost}: {ratio:.1f} times faster", "3 times faster", ratio >= 3)
+        target = ("at least 3 times", ratio >= 3) if peer == "goss" else ()
+        yield Line(f"... against {peer}", f"{cost}: {ratio:.1f} times as long", *target)
 
 
 def tools(bench: Bench) -> Iterator[Line]:

@@ -40,6 +40,13 @@ def write(path: Path, contents: str | bytes, mode: int = 0o644) -> Path:
     return path
 
 
+def as_yaml(table: dict, indent: str = "") -> str:
+    return "".join(
+        f"{indent}{key}:\n{as_yaml(value, indent + '  ')}" if value and isinstance(value, dict) else f"{indent}{key}: {json.dumps(value)}\n"
+        for key, value in table.items()
+    )
+
+
 def rules(binary: Path, folder: Path, file_count: int, command_count: int) -> dict[str, Command]:
     """Checks that each file holds its value and each command prints its word, by the name of the tool."""
     files = {write(folder / f"data/{n}", f"value{n}\n"): f"value{n}" for n in range(file_count)}
@@ -70,10 +77,11 @@ def rules(binary: Path, folder: Path, file_count: int, command_count: int) -> di
     commands = {
         "gpucheck": Command([binary, "--pack", folder / "pack"]),
         "bash": Command(["bash", "-c", loop]),
-        "goss": Command(["goss", "-g", write(folder / "goss.json", json.dumps(goss)), "validate"]),
+        "goss": Command(["goss", "-g", write(folder / "goss.yaml", as_yaml(goss)), "validate"]),
+        "goss, its rules in JSON": Command(["goss", "-g", write(folder / "goss.json", json.dumps(goss)), "validate"]),
         "conftest": Command(["bash", "-c", gather]),
     }
-    return {name: command for name, command in commands.items() if name == "gpucheck" or shutil.which(name)}
+    return {name: command for name, command in commands.items() if name == "gpucheck" or shutil.which(name.split(",")[0])}
 
 
 def node(binary: Path, folder: Path, pack: str, description: Path, tool_seconds: int = 0) -> Command:

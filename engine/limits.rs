@@ -19,8 +19,8 @@ pub(crate) const LINK_HOPS: usize = 40;
 /// The nesting of a document or of a verdict's data.
 pub(crate) const NESTING: usize = 100;
 
-/// The requests of one check, counting each step of a path.
-pub(crate) const CHECK_REQUESTS: usize = 1_000_000;
+/// The requests of one check.
+pub(crate) const CHECK_REQUESTS: usize = 200_000;
 /// The child processes of one check.
 pub(crate) const CHECK_CHILDREN: usize = 256;
 /// The memory of one check.

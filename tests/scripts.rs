@@ -62,20 +62,11 @@ fn every_limit_on_a_script_is_reached() {
         ("let nest = []; for n in 0..200 { nest = [nest]; } pass(\"\").data(\"x\", nest)", "100 deep"),
         ("let text = \"x\"; for n in 0..20 { text += text; } text.replaced(\"x\", text)", "more than"),
         ("for n in 0..300 { run([\"true\", \"same\"]); }", "more than 256 programs"),
+        ("loop { exists(\"/nowhere\"); }", "more than 200000 requests"),
     ];
     for (body, cause) in runaways {
         run(body).finds("site.it", "error", cause);
     }
-}
-
-#[test]
-fn the_limit_on_requests_is_reached() {
-    let scratch = Scratch::new();
-    let deep = "/a".repeat(100);
-    scratch.write("machine.toml", format!("files.'{deep}' = ''"));
-    scratch.site("[capabilities]\nstat = ['/**']", &[("it", &format!("loop {{ exists(\"{deep}\"); }}"))]);
-    scratch.write("site/pack.toml", scratch.read("site/pack.toml") + "timeout = '100s'");
-    scratch.check_site(&["--replay", "machine.toml"]).finds("site.it", "error", "more than 1000000 requests");
 }
 
 #[test]

@@ -22,7 +22,11 @@ impl Generate {
     fn write(&self) -> std::io::Result<()> {
         let made = |name: &str| std::fs::create_dir_all(self.folder.join(name)).map(|()| self.folder.join(name));
         clap_mangen::generate_to(Cli::command(), made("man/man1")?)?;
-        let shells = [(Shell::Bash, "bash-completion/completions"), (Shell::Fish, "fish/vendor_completions.d"), (Shell::Zsh, "zsh/vendor-completions")];
+        let shells = [
+            (Shell::Bash, "bash-completion/completions"),
+            (Shell::Fish, "fish/vendor_completions.d"),
+            (Shell::Zsh, "zsh/vendor-completions"),
+        ];
         for (shell, folder) in shells {
             clap_complete::generate_to(shell, &mut Cli::command(), "gpucheck", made(folder)?)?;
         }

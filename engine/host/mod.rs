@@ -10,7 +10,7 @@ mod pattern;
 mod system;
 mod walk;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -36,6 +36,7 @@ pub(crate) struct Scope {
     tools: Tools,
     params: BTreeMap<String, Option<Value>>,
     settings: Settings,
+    folders: Mutex<HashMap<String, walk::Walk>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -69,7 +70,7 @@ impl Scope {
         let grants = Grants::new(&manifest.capabilities, &lookup);
         let folders = manifest.tools.folders.iter().filter_map(|folder| pattern::fill(folder, &lookup));
         let tools = Tools { folders: folders.filter(|folder| folder.starts_with('/')).collect() };
-        Self { evidence, grants, tools, params, settings }
+        Self { evidence, grants, tools, params, settings, folders: Mutex::default() }
     }
 }
 

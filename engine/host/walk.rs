@@ -4,6 +4,7 @@ use super::grants::{self, Right};
 use super::pattern::{PathPattern, is_plain};
 use super::{Host, Need};
 use crate::machine::{Entry, Fault, FaultKind, FileKind, Metadata, Request};
+use crate::sync::lock;
 use crate::{limits, path};
 
 /// What a process keeps to itself, or uses to reach elsewhere.
@@ -22,11 +23,13 @@ pub(super) enum End {
 }
 
 /// Where a path leads. If it broke off, `real` is where it would have led.
+#[derive(Clone)]
 pub(super) struct Walk {
     pub real: String,
     pub entry: Result<Entry, Fault>,
     /// The private part of a process that it met.
     private: Option<&'static str>,
+    hops: usize,
 }
 
 impl Host {
@@ -61,11 +64,11 @@ impl Host {
             let prefix = self.walk(&format!("/{}", asked[..pattern.fixed_length()].join("/")), End::Follow);
             pattern.matches_from(&path::normal_names(&prefix.real), &real)
         };
-        let is_granted = patterns.iter().filter(may_meet_private).any(|pattern| pattern.matches(&real))
-            || matching
-                .into_iter()
-                .filter(may_meet_private)
-                .any(|pattern| stays_in_sys(pattern) || follows_prefix(pattern));
+        let is_granted = matching
+            .into_iter()
+            .filter(may_meet_private)
+            .any(|pattern| real == asked || stays_in_sys(pattern) || follows_prefix(pattern))
+            || patterns.iter().filter(may_meet_private).any(|pattern| pattern.matches(&real));
         match walk.private {
             _ if is_granted => Ok(walk),
             // A path from the machine, such as /dev/stdout, can lead there without a check knowing.
@@ -81,10 +84,23 @@ impl Host {
         }
     }
 
+    /// Checks read many files in few folders, so the way to each folder is remembered.
     pub(super) fn walk(&self, path: &str, end: End) -> Walk {
+        let (folder, name) = path.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
+        let known = lock(&self.scope.folders).get(folder).cloned();
+        let start = known.unwrap_or_else(|| {
+            let root = Walk { real: "/".into(), entry: self.ask(Request::Entry("/".into())), private: None, hops: 0 };
+            let start = self.walk_on(root, folder, End::Follow);
+            if start.entry.is_ok() {
+                lock(&self.scope.folders).insert(folder.into(), start.clone());
+            }
+            start
+        });
+        self.walk_on(start, name, end)
+    }
+
+    fn walk_on(&self, mut walk: Walk, path: &str, end: End) -> Walk {
         let mut pending: Vec<String> = path::names(path).rev().map(Into::into).collect();
-        let mut walk = Walk { real: "/".into(), entry: self.ask(Request::Entry("/".into())), private: None };
-        let mut hops = 0;
         while let Some(name) = pending.pop() {
             let folder = std::mem::take(&mut walk.real);
             walk.real = if name == ".." { path::parent(&folder).into() } else { path::join(&folder, &name) };
@@ -97,10 +113,10 @@ impl Host {
             if let Ok(Entry::Link(target)) = &walk.entry
                 && (end != End::Stop || !pending.is_empty())
             {
-                hops += 1;
+                walk.hops += 1;
                 pending.extend(path::names(target).rev().map(Into::into));
                 walk.real = if target.starts_with('/') { "/".into() } else { folder };
-                walk.entry = if hops > limits::LINK_HOPS {
+                walk.entry = if walk.hops > limits::LINK_HOPS {
                     Err(Fault::errno(libc::ELOOP))
                 } else {
                     self.ask(Request::Entry(walk.real.clone()))

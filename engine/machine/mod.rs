@@ -10,6 +10,7 @@ mod platform;
 mod pool;
 pub(crate) mod recorded;
 mod request;
+pub(crate) mod watch;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -78,7 +79,7 @@ pub(crate) trait Source: Send + Sync + 'static {
 
     fn answer(&self, request: &Request) -> Result<Answer, Fault>;
 
-    /// Whether an answer can take long, and so needs a thread of its own and a deadline.
+    /// Whether an answer can take long, and so needs a deadline.
     fn may_block(&self) -> bool {
         false
     }

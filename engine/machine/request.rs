@@ -31,6 +31,21 @@ pub(crate) enum Request {
     KernelLog(Vec<String>),
 }
 
+impl Request {
+    /// Whether a healthy machine answers it at once.
+    pub(super) fn is_quick(&self) -> bool {
+        matches!(
+            self,
+            Self::Entry(_)
+                | Self::List(_)
+                | Self::Read(_)
+                | Self::Access { .. }
+                | Self::Which { .. }
+                | Self::Variables(_)
+        )
+    }
+}
+
 /// Where a pack's programs live, beyond `PATH`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Tools {

@@ -3,6 +3,8 @@
 mod jobs;
 mod schedule;
 mod select;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

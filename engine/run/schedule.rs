@@ -1,11 +1,12 @@
 //! Runs jobs side by side, each after those that it depends on, until a deadline.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Resource, getrlimit};
 
+use crate::machine::watch::{STALL, Watch};
 use crate::sync::{lock, wait_while};
 use crate::{Error, Result};
 
@@ -32,6 +33,9 @@ struct Shared<T> {
 
 struct State<T> {
     ready: VecDeque<usize>,
+    /// Jobs that stalled, and are to run again unwatched.
+    retries: Vec<usize>,
+    watched: BTreeMap<usize, Arc<Watch>>,
     waiting_for: Vec<usize>,
     results: Vec<Option<Arc<T>>>,
     unfinished: usize,
@@ -60,10 +64,16 @@ pub(super) fn run<T: Clone + Send + Sync + 'static>(
         let before = state.unfinished;
         let may_grow = workers.count < workers.most
             && (!state.ready.is_empty() || state.waiting_for.iter().any(|&count| count > 0));
-        let pause = if may_grow { PATIENCE } else { PROGRESS_INTERVAL };
+        let pause = if may_grow { PATIENCE } else { STALL };
         state = wait_while(&shared.all_done, state, deadline.min(Instant::now() + pause), |state| state.unfinished > 0);
         if before - state.unfinished < workers.count {
             workers.grow(&shared, state.ready.len().min(workers.count));
+        }
+        let stalled: Vec<_> = state.watched.extract_if(.., |_, watch| watch.is_stalled()).collect();
+        for (job, _) in stalled {
+            state.retries.push(job);
+            workers.replace_one(&shared);
+            shared.job_ready.notify_one();
         }
         if Instant::now() >= next_progress {
             progress(&(0..count).filter(|&job| state.results[job].is_none()).collect::<Vec<_>>());
@@ -84,6 +94,8 @@ impl<T> Shared<T> {
         }
         let state = State {
             ready: (0..count).filter(|&job| prerequisites[job].is_empty()).collect(),
+            retries: Vec::new(),
+            watched: BTreeMap::new(),
             waiting_for: prerequisites.iter().map(Vec::len).collect(),
             results: vec![None; count],
             unfinished: count,
@@ -102,17 +114,21 @@ impl<T> Shared<T> {
     fn serve(&self) {
         let mut state = lock(&self.state);
         while !state.is_over {
-            let Some(job) = state.ready.pop_front() else {
+            let Some((job, watch)) = state.take_job() else {
                 state = self.job_ready.wait(state).unwrap_or_else(std::sync::PoisonError::into_inner);
                 continue;
             };
             let earlier: Vec<_> =
                 self.prerequisites[job].iter().filter_map(|&earlier| state.results[earlier].clone()).collect();
             drop(state);
-            let result = (self.work)(job, &earlier);
+            let result = Arc::new(Watch::over(watch, || (self.work)(job, &earlier)));
 
             state = lock(&self.state);
-            state.results[job] = Some(Arc::new(result));
+            state.watched.remove(&job);
+            if state.is_over || state.results[job].is_some() {
+                continue;
+            }
+            state.results[job] = Some(result);
             state.unfinished -= 1;
             for &dependent in &self.dependents[job] {
                 state.waiting_for[dependent] -= 1;
@@ -125,6 +141,16 @@ impl<T> Shared<T> {
                 self.all_done.notify_one();
             }
         }
+    }
+}
+
+impl<T> State<T> {
+    fn take_job(&mut self) -> Option<(usize, Option<Arc<Watch>>)> {
+        if let Some(job) = self.retries.pop() {
+            return Some((job, None));
+        }
+        let job = self.ready.pop_front()?;
+        Some((job, Some(self.watched.entry(job).or_default().clone())))
     }
 }
 
@@ -142,6 +168,12 @@ impl Workers {
             _ => (MOST_WORKERS, STACK_BYTES),
         };
         Self { count: 0, most: most.min(jobs), stack_bytes }
+    }
+
+    /// A stalled worker may never come back.
+    fn replace_one<T: Send + Sync + 'static>(&mut self, shared: &Arc<Shared<T>>) {
+        self.count = self.count.saturating_sub(1);
+        self.grow(shared, 1);
     }
 
     fn grow<T: Send + Sync + 'static>(&mut self, shared: &Arc<Shared<T>>, more: usize) {

@@ -3,14 +3,17 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::Scripts;
 use super::api::Thrown;
 use crate::host::Host;
 use crate::limits;
 
-/// How many operations pass between two looks at the clock and the memory.
+/// How many operations pass between two looks at the clock.
 const LOOK_EVERY: u32 = 64;
+/// A look at the memory is a system call, which most checks finish without.
+const WEIGH_EVERY: Duration = Duration::from_micros(500);
 /// A check may call a signature's script, and that is all.
 const DEEPEST_CALL: usize = 2;
 
@@ -25,6 +28,20 @@ pub(super) struct Call {
     /// The modules whose top level is being evaluated.
     importing: RefCell<Vec<String>>,
     memory_at_start: Cell<Option<usize>>,
+    last_weighed: Cell<Instant>,
+}
+
+impl Call {
+    fn has_outgrown_its_memory(&self) -> bool {
+        if self.last_weighed.get().elapsed() < WEIGH_EVERY {
+            return false;
+        }
+        let touched = memory_touched();
+        let at_start = self.memory_at_start.get().unwrap_or(touched);
+        self.memory_at_start.set(Some(at_start));
+        self.last_weighed.set(Instant::now());
+        touched - at_start > limits::CHECK_MEMORY_BYTES
+    }
 }
 
 pub(super) fn enter<T>(scripts: &Arc<Scripts>, host: &Arc<Host>, work: impl FnOnce() -> Thrown<T>) -> Thrown<T> {
@@ -44,6 +61,7 @@ pub(super) fn enter<T>(scripts: &Arc<Scripts>, host: &Arc<Host>, work: impl FnOn
         host: host.clone(),
         importing: RefCell::default(),
         memory_at_start: Cell::new(None),
+        last_weighed: Instant::now().into(),
     };
     CALLS.with_borrow_mut(|calls| calls.push(Rc::new(call)));
     let _leave = Leave;
@@ -84,10 +102,7 @@ pub(super) fn must_stop() -> bool {
         return false;
     }
     let Ok(call) = innermost() else { return false };
-    let touched = memory_touched();
-    let at_start = call.memory_at_start.get().unwrap_or(touched);
-    call.memory_at_start.set(Some(at_start));
-    if touched - at_start > limits::CHECK_MEMORY_BYTES {
+    if call.has_outgrown_its_memory() {
         call.host.end(crate::runtime::out_of_memory());
     }
     let is_over = call.host.is_over();

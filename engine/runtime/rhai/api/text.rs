@@ -18,7 +18,11 @@ pub(super) fn register(api: &mut Api) {
     api.add(
         "text.matches(pattern)",
         "Whether a regular expression matches somewhere. `^` and `$` match at each line.",
-        |text: &str, pattern: &str| -> Thrown<bool> { Ok(parse::regex(pattern)?.is_match(text)) },
+        |text: &str, pattern: &str| -> Thrown<bool> {
+            // Compiling costs far more than searching, and many patterns are plain words.
+            let is_plain = pattern.chars().all(|c| c.is_alphanumeric() || " _-=:,/".contains(c));
+            Ok(if is_plain { text.contains(pattern) } else { parse::regex(pattern)?.is_match(text) })
+        },
     );
     api.add(
         "text.capture(pattern)",

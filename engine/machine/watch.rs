@@ -1,0 +1,47 @@
+//! Lets a worker make quick requests on its own thread, and shows when one has not come back.
+//!
+//! Handing each read to another thread costs several times the read. So a job first runs watched,
+//! and reads for itself. If it stalls, the scheduler runs it again unwatched, where every request
+//! has a deadline. Answers are remembered, so the second run repeats no request.
+
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::sync::lock;
+
+/// How long a quick request may take before its job counts as stalled.
+pub(crate) const STALL: Duration = Duration::from_millis(50);
+
+thread_local! {
+    static CURRENT: RefCell<Option<Arc<Watch>>> = const { RefCell::new(None) };
+}
+
+#[derive(Default)]
+pub(crate) struct Watch {
+    request_started: Mutex<Option<Instant>>,
+}
+
+impl Watch {
+    /// The watch over this thread's job, if it has one.
+    pub(crate) fn current() -> Option<Arc<Self>> {
+        CURRENT.with_borrow(Clone::clone)
+    }
+
+    pub(crate) fn over<T>(watch: Option<Arc<Self>>, job: impl FnOnce() -> T) -> T {
+        CURRENT.set(watch);
+        let result = job();
+        CURRENT.set(None);
+        result
+    }
+
+    pub(crate) fn is_stalled(&self) -> bool {
+        lock(&self.request_started).is_some_and(|started| started.elapsed() > STALL)
+    }
+
+    pub(super) fn during(&self, request: impl FnOnce()) {
+        *lock(&self.request_started) = Some(Instant::now());
+        request();
+        *lock(&self.request_started) = None;
+    }
+}
