@@ -94,8 +94,12 @@ impl Demo {
 
 /// The machine is closed before anything is printed, so a reader that stalls keeps no child alive.
 fn execute(run: Run, machine: Machine, options: &ReportOptions) -> Result<Report> {
-    let report = watched(run, options).execute(&machine)?;
+    let run = watched(run, options);
+    let report = run.execute(&machine)?;
+    machine.evidence().close();
     signals::yield_to_signal();
+    // The process is about to end, and freeing thousands of answers one by one takes milliseconds.
+    std::mem::forget((run, machine));
     Ok(report)
 }
 

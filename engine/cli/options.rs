@@ -51,6 +51,7 @@ pub(super) struct RunOptions {
 impl RunOptions {
     /// The run, and the machine for it. From here on a signal ends that machine's children.
     pub(super) fn prepare(&self) -> Result<(Run, Machine)> {
+        crate::runtime::rhai::warm_up();
         let target = self.target.open()?;
         let mut run = self.plan(&target)?;
         let machine = self.target.connect(target, &mut run)?;

@@ -40,18 +40,19 @@ impl Selection {
         let named_in = |patterns: &[CheckPattern], place: usize| {
             patterns.iter().any(|pattern| pattern.matches(pack.name(), &pack.checks[place].id))
         };
-        let is_wanted = |&place: &usize| {
-            if only.is_empty() { self.opt_in || !pack.checks[place].opt_in } else { named_in(&only, place) }
-        };
+        if only.is_empty() {
+            return (0..pack.checks.len())
+                .filter(|&place| !named_in(&skip, place) && (self.opt_in || !pack.checks[place].opt_in))
+                .collect();
+        }
 
         let places: HashMap<&str, usize> =
             pack.checks.iter().enumerate().map(|(place, check)| (&*check.id, place)).collect();
         let mut taken = vec![false; pack.checks.len()];
-        let mut pending: Vec<usize> = (0..taken.len()).filter(is_wanted).collect();
+        let mut pending: Vec<usize> = (0..taken.len()).filter(|&place| named_in(&only, place)).collect();
         while let Some(place) = pending.pop() {
             if !named_in(&skip, place) && !std::mem::replace(&mut taken[place], true) {
-                let prerequisites = pack.checks[place].depends.iter().map(|id| places[&**id]);
-                pending.extend(prerequisites.filter(|_| !only.is_empty()));
+                pending.extend(pack.checks[place].depends.iter().map(|id| places[&**id]));
             }
         }
         (0..taken.len()).filter(|&place| taken[place]).collect()

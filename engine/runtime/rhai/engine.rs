@@ -18,6 +18,11 @@ pub(crate) fn engine() -> &'static Engine {
     &ENGINE.0
 }
 
+/// Builds the engine while the caller reads manifests. Without a thread, its first user builds it.
+pub(crate) fn warm_up() {
+    let _ = std::thread::Builder::new().spawn(engine);
+}
+
 pub(crate) fn documentation() -> &'static [Entry] {
     &ENGINE.1
 }

@@ -6,11 +6,11 @@ mod engine;
 mod faults;
 mod shared;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) use api::Entry;
-pub(crate) use engine::{documentation, engine};
+pub(crate) use engine::{documentation, engine, warm_up};
 use rhai::{AST, Dynamic, Module, Scope};
 use serde_json::Value;
 
@@ -57,8 +57,11 @@ impl Scripts {
             .map(|check| (&check.place, &check.script, &*check.function, usize::from(check.args.is_some())));
         let signatures =
             pack.signatures.iter().map(|signature| (&signature.place, &signature.script, &*signature.function, 1));
+        let mut seen = HashSet::new();
         for (place, script, function, arguments) in hooks.into_iter().chain(checks).chain(signatures) {
-            let Some(script) = script else { continue };
+            let Some(script) = script.as_ref().filter(|script| seen.insert((*script, function, arguments))) else {
+                continue;
+            };
             let ast = self.compile(script).map_err(|error| Error::invalid(place, error))?;
             let problem = match ast
                 .iter_functions()
