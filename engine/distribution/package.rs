@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 
 use super::{keys, optional, read_text};
-use crate::pack::{Files, read_limited};
+use crate::pack::{Files, MANIFEST, read_limited};
 use crate::{Error, Pack, Result, archive, atomic, limits};
 
 pub(super) const ARCHIVE_SUFFIX: &str = ".tar.gz";
@@ -31,7 +31,7 @@ impl Package {
         let is_release = |path: &str, bytes: &[u8]| {
             path.ends_with(SIGNATURE_SUFFIX)
                 || crate::path::file_name(path).strip_suffix(LATEST_SUFFIX) == Some(whole.name())
-                || archive::read(bytes, limits::PACK_BYTES).is_ok_and(|files| files.contains_key(crate::pack::MANIFEST))
+                || archive::read(bytes, limits::PACK_BYTES).is_ok_and(|files| files.contains_key(MANIFEST))
         };
         let kept = whole.files.iter().filter(|(path, bytes)| !is_release(path, bytes));
         let root = whole.source.trim_end_matches('/');
@@ -75,7 +75,11 @@ impl Package {
     }
 
     pub(super) fn files(&self) -> Result<Files> {
-        let contents = archive::read(&self.archive, limits::PACK_BYTES);
-        Ok(Files::new(&self.place, contents.map_err(|problem| Error::invalid(&self.place, problem))?))
+        let invalid = |problem| Error::invalid(&self.place, problem);
+        let contents = archive::read(&self.archive, limits::PACK_BYTES).map_err(invalid)?;
+        if !contents.contains_key(MANIFEST) {
+            return Err(invalid(format!("this is not a pack: it has no {MANIFEST} at its top")));
+        }
+        Ok(Files::new(&self.place, contents))
     }
 }

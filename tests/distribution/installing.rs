@@ -211,6 +211,7 @@ fn archives_with_escaping_paths_links_or_too_much_are_refused() {
     refused(&site.path("escaped"), EntryType::Regular, 0, "leads out of it");
     refused("link", EntryType::Symlink, 0, "is a link");
     refused("link", EntryType::Link, 0, "is a link");
+    refused("notes", EntryType::Regular, 0, "this is not a pack");
     refused("large", EntryType::Regular, (64 << 20) + 1, "more than 64 MiB");
     fs::File::create(site.path("bad.tar.gz")).unwrap().set_len((72 << 20) + 1).unwrap();
     site.pack("install bad.tar.gz --allow-unverified").exits(2).says(&["larger than 72 MiB"]);

@@ -12,7 +12,8 @@ pub(super) const SOURCES_HELP: &str = "\
 Sources:
   site-1.0.0.tar.gz                    an archive, with site-1.0.0.tar.gz.minisig beside it
   /srv/mirror                          a mirror folder
-  https://HOST/site.tar.gz             an archive on a web server; with a final / it is a mirror folder
+  https://HOST/site.tar.gz             an archive on a web server
+  https://HOST/mirror/                 a mirror folder on a web server
   oci://HOST/REPOSITORY[:TAG|@DIGEST]  a registry; by default the highest version
   oci+http://HOST/REPOSITORY           a registry with no TLS";
 
