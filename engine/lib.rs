@@ -36,6 +36,8 @@ mod path;
 mod report;
 mod run;
 mod runtime;
+mod site;
+mod slurm;
 mod sync;
 #[cfg(test)]
 mod testing;

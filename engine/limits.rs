@@ -51,6 +51,8 @@ pub(crate) const PACK_RECORD_BYTES: usize = 4 * MIB;
 pub(crate) const EARLIER_VERSIONS: usize = 3;
 /// A bundle, unpacked.
 pub(crate) const BUNDLE_BYTES: usize = 256 * MIB;
+/// The site's policy file.
+pub(crate) const POLICY_BYTES: usize = 4 * MIB;
 /// The entries of a described machine.
 pub(crate) const DESCRIBED_ENTRIES: usize = 200_000;
 /// The names in a host range.
@@ -79,6 +81,19 @@ pub(crate) const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(600);
 /// The longest timeout that anything may name.
 pub(crate) const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
+
+/// The checks of `gpucheck slurm`. With two calls of `scontrol`, that is well inside Slurm's 60 s.
+pub(crate) const SLURM_CHECKS_TIMEOUT: Duration = Duration::from_secs(30);
+/// One call of `scontrol`, which takes 9 s to give up on a controller.
+pub(crate) const SCONTROL_TIMEOUT: Duration = Duration::from_secs(10);
+/// The checks of a Prolog or Epilog, which with two calls should end within Slurm's 10 s `MessageTimeout`.
+pub(crate) const PROLOG_CHECKS_TIMEOUT: Duration = Duration::from_secs(6);
+/// One call of `scontrol` from a Prolog or Epilog.
+pub(crate) const PROLOG_SCONTROL_TIMEOUT: Duration = Duration::from_millis(1500);
+/// How long a run of `gpucheck slurm` may hold the lock before it counts as stuck.
+pub(crate) const SLURM_STUCK_AFTER: Duration = Duration::from_secs(120);
+/// The reason on a drained node.
+pub(crate) const DRAIN_REASON_BYTES: usize = 120;
 
 /// A size limit as users read it.
 pub(crate) fn in_mib(bytes: usize) -> String {

@@ -93,6 +93,7 @@ impl Scratch {
         let mut command = Command::new(program);
         let path = format!("{}:{}", self.path("bin"), std::env::var("PATH").unwrap_or_default());
         command.current_dir(&self.root).env_clear().env("HOME", &self.root).env("PATH", path).stdin(Stdio::null());
+        command.env("GPUCHECK_CONFIG_DIR", self.path("etc")).env("GPUCHECK_STATE_DIR", self.path("run"));
         command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command.env("GPUCHECK_STORE", self.path("store"));
         command

@@ -16,6 +16,7 @@ use crate::machine::recorded::{Observation, Recorded};
 use crate::machine::{Origin, Request};
 use crate::pack::Files;
 use crate::run::{Overrides, Selection};
+use crate::site::Rules;
 use crate::{Error, Machine, Pack, Result, Run, limits};
 
 /// Within one version of the format, files and fields are only added.
@@ -32,6 +33,9 @@ struct Header {
     params: Overrides,
     selection: Selection,
     log_window_seconds: Option<u64>,
+    /// The site's waivers, acknowledgements and denials for this node.
+    #[serde(default)]
+    rules: Rules,
 }
 
 /// A line of [`OBSERVATIONS`].
@@ -91,9 +95,10 @@ impl Bundle {
         run
     }
 
-    /// Gives a run the recorded parameters that its packs, which may be newer, still take.
+    /// Gives a run the recorded rules, and the parameters that its packs, which may be newer, still take.
     pub(crate) fn lend_params(&self, run: &mut Run) {
         run.settings.log_window = self.header.log_window_seconds.map(std::time::Duration::from_secs);
+        run.rules = self.header.rules.clone();
         for (pack, values) in &self.header.params {
             for (name, value) in values {
                 if let Err(error) = run.set_with(&format!("{pack}.{name}"), |param| param.kind.accept(value.clone())) {
@@ -103,8 +108,8 @@ impl Bundle {
         }
     }
 
-    pub(crate) fn machine(self) -> Machine {
-        Machine::new(Recorded { origin: self.header.origin, observations: self.observations })
+    pub(crate) fn machine(&self) -> Machine {
+        Machine::new(Recorded { origin: self.header.origin.clone(), observations: self.observations.clone() })
     }
 }
 

@@ -67,7 +67,7 @@ pub(crate) fn record(run: &Run, extra: &[Pack], machine: &Machine) -> Result<(Re
 /// Also records the whole kernel log, so that a newer pack can look in it for other words.
 fn collect(run: &Run, packs: &[&Pack], machine: &Machine) -> Result<Vec<Collected>> {
     let (timeout, deadline) = (run.timeout, Instant::now() + run.timeout);
-    let may_read_log = packs.iter().any(|pack| pack.manifest.capabilities.kernel_log);
+    let may_read_log = packs.iter().any(|pack| run.rules.allowed(pack).capabilities.kernel_log);
     let whole_log = may_read_log.then(|| machine.evidence().start(Request::KernelLog(Vec::new())).0);
 
     let mut whole_history = run.clone();
@@ -105,6 +105,7 @@ fn header(run: &Run, packs: &[&Pack], machine: &Machine) -> Header {
             ..run.selection
         },
         log_window_seconds: run.settings.log_window.map(|window| window.as_secs()),
+        rules: run.rules.clone(),
     }
 }
 

@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::output::{print, print_lines};
-use super::packs;
+use super::{options, packs};
 use crate::pack::manifest::Check;
 use crate::report::text::aligned;
 use crate::run::{CheckPattern, Choice};
@@ -24,7 +24,7 @@ pub(super) struct Explain {
 
 impl Explain {
     pub(super) fn run(self) -> Result<u8> {
-        let (packs, wanted) = (packs::named_or_available(&self.packs)?, CheckPattern::new(&self.id));
+        let (packs, wanted) = (options::known_packs(&self.packs)?, CheckPattern::new(&self.id));
         let checks = || packs.iter().flat_map(|pack| pack.checks.iter().map(move |check| (pack, check)));
         let found: Vec<_> = checks()
             .filter(|(pack, check)| wanted.matches(pack.name(), &check.id))

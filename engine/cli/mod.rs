@@ -3,6 +3,7 @@
 //! Only this layer prints, handles signals and picks an exit code.
 
 mod check;
+mod config;
 mod describe;
 mod diagnose;
 mod fleet;
@@ -13,6 +14,7 @@ mod output;
 mod pack;
 mod packs;
 mod signals;
+mod slurm;
 mod target;
 
 use std::process::ExitCode;
@@ -41,8 +43,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Accept what a repaired GPU has logged so far, so that only a new incident fails it
+    Acknowledge(config::Acknowledge),
     /// Run the checks, and write an archive that replays them elsewhere
     Bundle(check::Bundle),
+    /// Inspect the site's policy
+    #[command(subcommand)]
+    Config(config::Command),
     /// Judge a sample node with a fault, to show what a report looks like
     Demo(check::Demo),
     /// Name the cause behind a failing program's output
@@ -57,6 +64,8 @@ enum Command {
     /// List, write, publish and install packs
     #[command(subcommand)]
     Pack(pack::Command),
+    /// Drain this Slurm node if it fails, and undrain it when it passes again
+    Slurm(slurm::Slurm),
 }
 
 /// Runs the command in this process's arguments.
@@ -88,12 +97,15 @@ fn refuse(error: &clap::Error) -> u8 {
 fn dispatch(cli: Cli) -> Result<u8> {
     match cli.command {
         None => cli.check.run(),
+        Some(Command::Acknowledge(command)) => command.run(),
         Some(Command::Bundle(command)) => command.run(),
+        Some(Command::Config(command)) => command.run(),
         Some(Command::Demo(command)) => command.run(),
         Some(Command::Diagnose(command)) => command.run(),
         Some(Command::Explain(command)) => command.run(),
         Some(Command::Fleet(command)) => command.run(),
         Some(Command::Generate(command)) => command.run(),
         Some(Command::Pack(command)) => command.run(),
+        Some(Command::Slurm(command)) => command.run(),
     }
 }

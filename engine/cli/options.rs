@@ -1,5 +1,6 @@
 //! The options that say what to run, and the run that they make.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -9,7 +10,8 @@ use super::target::{Target, TargetOptions};
 use super::{packs, signals};
 use crate::pack::params::PID;
 use crate::run::Choice;
-use crate::{Machine, Run, text};
+use crate::site::{Effective, Node, Policy, state};
+use crate::{Machine, Pack, Run, text};
 
 #[derive(Args)]
 #[command(next_help_heading = "What to check")]
@@ -44,6 +46,9 @@ pub(super) struct RunOptions {
     /// Ignore kernel log lines older than this, such as 24h
     #[arg(long, value_name = "TIME", value_parser = text::parse_duration)]
     log_window: Option<Duration>,
+    /// The site's policy [default: gpucheck/config.toml in ~/.config, or else in /etc]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     #[command(flatten)]
     target: TargetOptions,
 }
@@ -64,13 +69,51 @@ impl RunOptions {
         self.plan(&self.target.open()?)
     }
 
+    /// The policy, what it comes to on the machine or on another node, and the run that this makes.
+    pub(super) fn explain(&self, other_node: Option<&str>) -> Result<(Policy, Effective, Run)> {
+        let target = self.target.open()?;
+        let policy = self.policy(&target)?.unwrap_or_default();
+        let site = match other_node {
+            Some(name) => resolve(&policy, &Node::named(name))?,
+            None => self.target.with_node(&target, |node| resolve(&policy, node))??,
+        };
+        let is_bare_replay = self.config.is_none() && !matches!(target, Target::Live);
+        let run = self.plan_under(&target, Some(&site).filter(|_| !is_bare_replay), other_node.is_none())?;
+        Ok((policy, site, run))
+    }
+
+    /// This machine's policy says nothing about a recording, unless it is asked for.
+    fn policy(&self, target: &Target) -> Result<Option<Policy>> {
+        Ok(match (&self.config, target) {
+            (Some(path), _) => Some(Policy::open(path)?),
+            (None, Target::Live) => Policy::find()?,
+            (None, _) => None,
+        })
+    }
+
     fn plan(&self, target: &Target) -> Result<Run> {
+        let site = match self.policy(target)? {
+            Some(policy) => Some(self.target.with_node(target, |node| resolve(&policy, node))??),
+            None => None,
+        };
+        self.plan_under(target, site.as_ref(), true)
+    }
+
+    /// The command line outranks the policy, which outranks a bundle.
+    fn plan_under(&self, target: &Target, site: Option<&Effective>, is_for_target: bool) -> Result<Run> {
         let mut run = match target {
             Target::Bundle(bundle) if self.packs.is_empty() && !self.all => bundle.run(),
-            _ => Run { choice: self.choice(), ..Run::new(packs::named_or_available(&self.packs)?) },
+            _ => Run { choice: self.choice(), ..Run::new(chosen_packs(&self.packs, site)?) },
         };
         if let Target::Bundle(bundle) = target {
             bundle.lend_params(&mut run);
+        }
+        site.into_iter().try_for_each(|site| site.apply(&mut run))?;
+        if self.target.has_saved_log() {
+            run.settings.log_window = None;
+            run.rules.acknowledgements.clear();
+        } else if is_for_target && self.target.is_this_machine() {
+            run.rules.acknowledgements.extend(state::acknowledgements()?);
         }
         if !self.only.is_empty() {
             run.selection.only.clone_from(&self.only);
@@ -111,4 +154,29 @@ impl RunOptions {
         }
         Ok(run)
     }
+}
+
+/// A pack that the policy names and that cannot be loaded is bad input.
+fn resolve(policy: &Policy, node: &Node) -> Result<Effective> {
+    let mut site = policy.resolve(node, packs::available()?)?;
+    if site.broken.is_empty() { Ok(site) } else { Err(site.broken.remove(0).into()) }
+}
+
+/// The policy's folders can be named like any other pack.
+fn chosen_packs(names: &[String], site: Option<&Effective>) -> crate::Result<Vec<Pack>> {
+    let Some(site) = site else { return packs::named_or_available(names) };
+    if names.is_empty() {
+        return Ok(site.packs.clone());
+    }
+    let find = |name: &String| match site.packs.iter().find(|pack| pack.name() == name) {
+        Some(pack) => Ok(pack.clone()),
+        None => packs::find(name),
+    };
+    names.iter().collect::<indexmap::IndexSet<_>>().into_iter().map(find).collect()
+}
+
+/// The packs that `gpucheck explain` knows: those that a plain run could take.
+pub(super) fn known_packs(names: &[String]) -> Result<Vec<Pack>> {
+    let site = Policy::find()?.map(|policy| resolve(&policy, &Node::of(&Machine::live()))).transpose()?;
+    Ok(chosen_packs(names, site.as_ref())?)
 }

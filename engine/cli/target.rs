@@ -11,6 +11,7 @@ use crate::machine::kube::KubeNode;
 use crate::machine::live::{self, Live};
 use crate::pack::manifest::ToolPod;
 use crate::run::Choice;
+use crate::site::Node;
 use crate::{Machine, Pack, Run};
 
 #[derive(Args)]
@@ -64,11 +65,29 @@ impl TargetOptions {
         })
     }
 
+    /// Lends the node that is to be judged, for telling its classes.
+    pub(super) fn with_node<T>(&self, target: &Target, work: impl FnOnce(&Node) -> T) -> Result<T> {
+        Ok(match (target, &self.kube_node) {
+            (Target::Described(machine), _) => work(&Node::of(machine)),
+            (Target::Bundle(bundle), _) => work(&Node::of(&bundle.machine())),
+            (Target::Live, Some(node)) => work(&Node::named(node)),
+            (Target::Live, None) => work(&Node::of(&Machine::new(self.live()?))),
+        })
+    }
+
+    pub(super) fn is_this_machine(&self) -> bool {
+        self.replay.is_none() && self.kube_node.is_none()
+    }
+
+    pub(super) fn has_saved_log(&self) -> bool {
+        self.kernel_log.is_some()
+    }
+
     fn live(&self) -> Result<Live> {
         let root = self.host_root.as_deref().map(host_root).transpose()?;
         // Slurm's name for a node need not be its host name.
         let hostname = std::env::var("SLURMD_NODENAME").ok().filter(|name| !name.is_empty());
-        Ok(Live::new(live::Options { root, allow_untrusted: self.allow_untrusted, hostname }))
+        Ok(Live::new(live::Options { root, allow_untrusted: self.allow_untrusted, hostname, notes: None }))
     }
 
     /// Unless packs are named, narrows the run to those that say where their tools are.

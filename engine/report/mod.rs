@@ -17,7 +17,7 @@ pub(crate) use health::{Concern, Health, Standing};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-pub(crate) use verdict::Verdict;
+pub(crate) use verdict::{Verdict, describe};
 
 pub(crate) const SCHEMA_VERSION: u32 = 1;
 
@@ -233,7 +233,8 @@ impl Report {
     pub fn exit_code(&self) -> u8 {
         match self.summary {
             Summary { fail: 1.., .. } => 1,
-            Summary { error: 1.., .. } | Summary { pass: 0, warn: 0, .. } => 2,
+            Summary { error: 1.., .. } => 2,
+            Summary { pass: 0, warn: 0, .. } if !self.checks.iter().any(CheckReport::is_waived) => 2,
             _ => 0,
         }
     }
@@ -269,6 +270,11 @@ impl CheckReport {
     /// Whether it leaves the report incomplete.
     pub(crate) fn is_unseen(&self) -> bool {
         self.status == Status::Error || self.skip_reason.is_some_and(SkipReason::is_unseen)
+    }
+
+    /// Whether the site's policy forgave anything that it found.
+    pub(crate) fn is_waived(&self) -> bool {
+        self.findings.iter().any(|finding| finding.skip_reason == Some(SkipReason::Waived))
     }
 
     /// Its detail, remedy, findings and data, for searching.

@@ -98,7 +98,7 @@ impl Text<'_> {
 
         let is_shown = |check: &&CheckReport| {
             check.pack == pack.name
-                && (style.detail != Detail::Quiet || check.status > Status::Pass || check.is_unseen())
+                && (style.detail != Detail::Quiet || check.status > Status::Pass || check.is_unseen() || check.is_waived())
         };
         let checks: Vec<_> = self.report.checks.iter().filter(is_shown).collect();
         for group in checks.chunk_by(|a, b| a.group == b.group) {
@@ -170,7 +170,7 @@ impl Text<'_> {
                 if ids.len() > MOST_NAMED { format!(" and {} more", ids.len() - MOST_NAMED) } else { String::new() };
             writeln!(f, "Incomplete, not seen ({why}): {}{more}", ids[..ids.len().min(MOST_NAMED)].join(", "))?;
         }
-        if pass + warn + fail + error == 0 {
+        if pass + warn + fail + error == 0 && !self.report.checks.iter().any(CheckReport::is_waived) {
             writeln!(f, "Nothing was judged.")?;
         }
         Ok(())

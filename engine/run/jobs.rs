@@ -5,13 +5,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::{Run, schedule};
 use crate::host::Trail;
+use crate::machine::FaultKind;
 use crate::pack::manifest::Check;
 use crate::report::{CheckReport, SkipReason, Status, Verdict};
 use crate::runtime::Program;
+use crate::site::Rules;
 use crate::{Result, limits, text};
 
 pub(super) type Facts = Map<String, Value>;
@@ -45,7 +48,7 @@ pub(super) fn applies(programs: &[Arc<Program>], deadline: Instant) -> Result<Ve
 }
 
 /// The report of every chosen check, and the facts of each pack.
-pub(super) fn run(run: &Run, programs: &[Arc<Program>], deadline: Instant) -> Result<(Vec<CheckReport>, Vec<Facts>)> {
+pub(super) fn run(run: &Run, programs: &[Arc<Program>], now: Timestamp, deadline: Instant) -> Result<(Vec<CheckReport>, Vec<Facts>)> {
     // Facts come first, since they tend to start the slow tools.
     let mut jobs: Vec<_> = programs.iter().cloned().map(Job::Facts).collect();
     let mut prerequisites = vec![Vec::new(); jobs.len()];
@@ -64,8 +67,9 @@ pub(super) fn run(run: &Run, programs: &[Arc<Program>], deadline: Instant) -> Re
         let total = jobs.len() - programs.len();
         run.progress.inspect(|tell| tell(total - waiting.len(), total, waiting.first().map_or("", |check| &check.id)));
     };
-    let shared = jobs.clone();
-    let results = schedule::run(prerequisites, deadline, move |job, earlier| shared[job].run(earlier), progress)?;
+    let (shared, rules) = (jobs.clone(), run.rules.clone());
+    let work = move |job: usize, earlier: &[Arc<Done>]| shared[job].run(earlier, &rules, now);
+    let results = schedule::run(prerequisites, deadline, work, progress)?;
 
     let (mut checks, mut facts) = (Vec::new(), Vec::new());
     for (job, result) in jobs.iter().zip(results) {
@@ -83,7 +87,7 @@ impl Job {
         Some(&program.pack.checks[*place])
     }
 
-    fn run(&self, earlier: &[Arc<Done>]) -> Done {
+    fn run(&self, earlier: &[Arc<Done>], rules: &Rules, now: Timestamp) -> Done {
         match self {
             Self::Facts(program) => Done::Facts(facts(program)),
             Self::Check { program, place } => {
@@ -94,6 +98,8 @@ impl Job {
                         (Verdict::new(Status::Error, "gpucheck itself broke while it ran this check"), Trail::default())
                     }),
                 };
+                let verdict = with_denials(verdict, &trail, &rules.denied(&program.pack));
+                let verdict = rules.forgive(program.pack.name(), &check.id, verdict, now);
                 tracing::debug!(
                     "{}/{}: {} in {}",
                     program.pack.name(),
@@ -142,6 +148,14 @@ fn blocked(check: &Check, earlier: &[Arc<Done>]) -> Option<Verdict> {
                 .with_data("skipped_because_of", id.as_str().into()),
         )
     })
+}
+
+/// A grant that the site took away must not send anyone looking for a mistake in the pack.
+fn with_denials(verdict: Verdict, trail: &Trail, denied: &[String]) -> Verdict {
+    if denied.is_empty() || trail.ended.as_ref().is_none_or(|fault| fault.kind != FaultKind::Denied) {
+        return verdict;
+    }
+    Verdict::new(verdict.status, format!("{}; the site's policy denies it {}", verdict.detail, denied.join(", ")))
 }
 
 fn report(program: &Program, check: &Check, mut verdict: Verdict) -> CheckReport {

@@ -18,6 +18,7 @@ use crate::pack::manifest::Kind;
 use crate::pack::params::{Param, Value};
 use crate::report::{CheckReport, PackReport, Report, SCHEMA_VERSION, Summary};
 use crate::runtime::Program;
+use crate::site::Rules;
 use crate::{Error, Machine, Pack, Result, limits};
 
 /// The report's contract copies these facts of this pack to its top level.
@@ -36,7 +37,10 @@ pub(crate) type Progress = fn(usize, usize, &str);
 pub struct Run {
     pub(crate) packs: Vec<Pack>,
     pub(crate) choice: Choice,
+    /// The packs that run whatever the choice.
+    pub(crate) required: Vec<String>,
     pub(crate) selection: Selection,
+    pub(crate) rules: Rules,
     pub(crate) overrides: Overrides,
     pub(crate) timeout: Duration,
     pub(crate) settings: Settings,
@@ -58,7 +62,9 @@ impl Run {
         Self {
             packs: packs.into_iter().collect(),
             choice: Choice::Every,
+            required: Vec::new(),
             selection: Selection::default(),
+            rules: Rules::default(),
             overrides: Overrides::new(),
             timeout: limits::RUN_TIMEOUT,
             settings: Settings::default(),
@@ -100,14 +106,18 @@ impl Run {
         self.validate()?;
         let (programs, suggested_packs) = self.choose(machine, deadline)?;
         programs.iter().try_for_each(|program| program.scripts.verify())?;
-        let (checks, facts) = jobs::run(self, &programs, deadline)?;
+        let origin = machine.evidence().origin();
+        let (mut checks, facts) = jobs::run(self, &programs, origin.now, deadline)?;
 
-        let packs: Vec<_> =
+        let mut packs: Vec<_> =
             programs.iter().zip(facts).map(|(program, facts)| pack_report(&program.pack, facts)).collect();
+        if let Some((pack, check)) = self.rules.lapses(&checks, origin.now) {
+            packs.push(pack);
+            checks.push(check);
+        }
         let (doctor, names) = TOP_LEVEL_FACTS;
         let copied =
             |pack: &PackReport| names.map(|name| (name.to_owned(), pack.facts.get(name).cloned().unwrap_or_default()));
-        let origin = machine.evidence().origin();
         Ok(Report {
             schema_version: SCHEMA_VERSION,
             tool_version: env!("CARGO_PKG_VERSION").into(),
@@ -146,7 +156,7 @@ impl Run {
         };
         let scope = Scope::new(
             machine.evidence().clone(),
-            &pack.manifest,
+            &self.rules.allowed(pack),
             pack.manifest.params.iter().map(value).collect(),
             self.settings.clone(),
         );
@@ -164,12 +174,20 @@ impl Run {
                 )));
             }
         }
-        self.selection
-            .validate(&self.packs.iter().filter(|pack| !self.only_suggests(pack)).cloned().collect::<Vec<_>>())
+        self.selection.validate(&self.runnable())
+    }
+
+    /// The packs that run if they apply.
+    pub(crate) fn runnable(&self) -> Vec<Pack> {
+        self.packs.iter().filter(|pack| !self.only_suggests(pack)).cloned().collect()
+    }
+
+    pub(crate) fn requires(&self, pack: &Pack) -> bool {
+        self.choice == Choice::Every || self.required.iter().any(|name| name == pack.name())
     }
 
     fn only_suggests(&self, pack: &Pack) -> bool {
-        self.choice == Choice::ApplicableHealth && pack.manifest.pack.kind == Kind::Readiness
+        self.choice == Choice::ApplicableHealth && pack.manifest.pack.kind == Kind::Readiness && !self.requires(pack)
     }
 
     /// The packs to run, and the names of those to suggest.
@@ -177,9 +195,10 @@ impl Run {
         let candidates = self.packs.iter().filter(|pack| !self.selection.take(pack).is_empty());
         let mut programs: Vec<_> = candidates.map(|pack| self.program(pack, machine)).collect();
         if self.choice != Choice::Every {
-            let mut applies = jobs::applies(&programs, deadline)?.into_iter();
+            let optional: Vec<_> = programs.iter().filter(|program| !self.requires(&program.pack)).cloned().collect();
+            let mut applies = jobs::applies(&optional, deadline)?.into_iter();
             // A health pack that cannot tell is run, since unknown is never a pass.
-            programs.retain(|program| applies.next().flatten().unwrap_or(!self.only_suggests(&program.pack)));
+            programs.retain(|program| self.requires(&program.pack) || applies.next().flatten().unwrap_or(!self.only_suggests(&program.pack)));
         }
         let suggested = programs
             .extract_if(.., |program| self.only_suggests(&program.pack))

@@ -33,6 +33,15 @@ impl Selection {
         Ok(())
     }
 
+    /// Drops the patterns to skip that match nothing in these packs.
+    pub(crate) fn narrow_skips(&mut self, packs: &[Pack]) {
+        self.skip.retain(|pattern| Self::skipping(pattern).validate(packs).is_ok());
+    }
+
+    pub(crate) fn skipping(pattern: &str) -> Self {
+        Self { skip: vec![pattern.into()], ..Self::default() }
+    }
+
     /// The places in `pack.checks` of those that are taken.
     pub(crate) fn take(&self, pack: &Pack) -> Vec<usize> {
         let [only, skip] = [&self.only, &self.skip]

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
@@ -11,7 +12,8 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
 
-use crate::limits;
+use super::leftovers::{Leftovers, Note};
+use crate::{limits, text};
 use crate::machine::{Fault, Output};
 use crate::sync::{lock, wait_while};
 
@@ -20,10 +22,10 @@ const GRACE: Duration = Duration::from_millis(200);
 /// How often to look for an exit on a kernel with no pidfd.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
-#[derive(Default)]
 pub(super) struct Children {
     state: Mutex<State>,
     spawned: Condvar,
+    leftovers: Option<Leftovers>,
 }
 
 #[derive(Default)]
@@ -35,10 +37,20 @@ struct State {
 }
 
 impl Children {
+    pub(super) fn new(notes: Option<PathBuf>) -> Self {
+        Self { state: Mutex::default(), spawned: Condvar::new(), leftovers: notes.map(Leftovers::new) }
+    }
+
     pub(super) fn run(&self, command: &mut Command, timeout: Duration) -> Result<Output, Fault> {
         let deadline = Instant::now() + timeout;
+        if let Some(earlier) = self.leftovers.as_ref().and_then(|leftovers| leftovers.stuck(command, deadline)) {
+            let program = text::one_line(&command.get_program().to_string_lossy());
+            tracing::warn!("{program} is not started again: process group {earlier}, of an earlier run, is stuck");
+            return Ok(Output::timed_out());
+        }
         let mut child = self.spawn(command)?;
         let pid = Pid::from_child(&child);
+        let note = self.leftovers.as_ref().and_then(|leftovers| leftovers.note(command, pid));
         let mut streams =
             [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)].map(Stream::new);
         let exit = rustix::process::pidfd_open(pid, PidfdFlags::empty()).ok();
@@ -55,6 +67,7 @@ impl Children {
 
         let truncated = streams.iter().any(Stream::is_full);
         let status = child.try_wait()?.filter(|_| exited && !truncated);
+        note.into_iter().for_each(Note::retire);
         let [stdout, stderr] = streams.map(|stream| {
             String::from_utf8_lossy(&stream.bytes[..stream.bytes.len().min(limits::OUTPUT_BYTES)]).into_owned()
         });

@@ -3,6 +3,7 @@
 mod children;
 mod files;
 mod kernel_log;
+mod leftovers;
 mod loader;
 mod perf;
 mod processes;
@@ -32,6 +33,8 @@ pub(crate) struct Options {
     pub allow_untrusted: bool,
     /// The name that the cluster knows this machine by.
     pub hostname: Option<String>,
+    /// A folder, locked for this run, in which to keep track of commands from one run to the next.
+    pub notes: Option<PathBuf>,
 }
 
 pub(crate) struct Live {
@@ -47,7 +50,7 @@ impl Live {
         Self {
             files: Files::new(options.root.clone()),
             programs: Programs::new(&options),
-            children: Children::default(),
+            children: Children::new(options.notes.clone()),
             temp_dirs: Mutex::default(),
             options,
         }
