@@ -15,5 +15,8 @@ mod packs;
 mod sandbox;
 mod scripts;
 mod sick_machine;
+mod site_policy;
+mod slurm;
+mod slurm_real;
 mod support;
 mod text_report;

@@ -152,7 +152,9 @@ impl Acknowledge {
         if reason.is_empty() {
             bail!("the reason must not be empty");
         } else if !device.to_string().contains([':', '*']) {
-            bail!("`{device}` is not a PCI address such as 0000:4e:00.0; a GPU's index can change, and is not in the log");
+            bail!(
+                "`{device}` is not a PCI address such as 0000:4e:00.0; a GPU's index can change, and is not in the log"
+            );
         }
         let done = format!("What {device} logged up to {until:.0} no longer fails this node. A new incident will.");
         state::acknowledge(Acknowledgement { device, reason, until, origin: "gpucheck acknowledge".into() })

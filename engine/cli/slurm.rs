@@ -16,8 +16,10 @@ use crate::slurm::{self, Health, History, Scontrol, Settings, Step, Turn};
 use crate::{Error, Machine, Report, Run, Status, limits};
 
 #[derive(Args)]
-#[command(after_help = "Exit status: 1 if a check failed; otherwise 2 if the node could not be judged or Slurm could not \
-be reached; otherwise 0.\nAs a Prolog it exits 1 when a failure takes the node out of service, and otherwise 0.")]
+#[command(
+    after_help = "Exit status: 1 if a check failed; otherwise 2 if the node could not be judged or Slurm could not \
+be reached; otherwise 0.\nAs a Prolog it exits 1 when a failure takes the node out of service, and otherwise 0."
+)]
 pub(super) struct Slurm {
     /// The site's policy [default: /etc/gpucheck/config.toml]
     #[arg(long, value_name = "FILE")]
@@ -97,7 +99,9 @@ impl Visit {
         site.apply(&mut run)?;
         let mut broken = site.broken;
         // Without them, an old incident would drain a repaired node. That is better than missing a new one.
-        run.rules.acknowledgements.extend(state::acknowledgements().map_err(|error| broken.push(error)).unwrap_or_default());
+        run.rules
+            .acknowledgements
+            .extend(state::acknowledgements().map_err(|error| broken.push(error)).unwrap_or_default());
 
         let report = self.execute(&mut run, &machine).or_else(|_| {
             run.packs.retain(|pack| Scripts::new(pack).verify().map_err(|error| broken.push(error)).is_ok());
@@ -130,9 +134,13 @@ impl Visit {
         });
         let drain_after = self.settings.drain_after;
         match (health, history.as_mut().zip(file)) {
-            (Health::Unknown(why), _) => self.say(&format!("could not be judged, and is left as it is: {why}")).map(|()| TROUBLE),
+            (Health::Unknown(why), _) => {
+                self.say(&format!("could not be judged, and is left as it is: {why}")).map(|()| TROUBLE)
+            }
             (Health::Failing(_), Some((&mut History { failures, .. }, _))) if failures < drain_after => {
-                self.say(&format!("fails, and is left as it is: this is failure {failures} of {drain_after} in a row"))?;
+                self.say(&format!(
+                    "fails, and is left as it is: this is failure {failures} of {drain_after} in a row"
+                ))?;
                 Ok(u8::from(self.role == Role::HealthCheck))
             }
             (Health::Failing(failures), _) => {

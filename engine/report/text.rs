@@ -98,7 +98,10 @@ impl Text<'_> {
 
         let is_shown = |check: &&CheckReport| {
             check.pack == pack.name
-                && (style.detail != Detail::Quiet || check.status > Status::Pass || check.is_unseen() || check.is_waived())
+                && (style.detail != Detail::Quiet
+                    || check.status > Status::Pass
+                    || check.is_unseen()
+                    || check.is_waived())
         };
         let checks: Vec<_> = self.report.checks.iter().filter(is_shown).collect();
         for group in checks.chunk_by(|a, b| a.group == b.group) {

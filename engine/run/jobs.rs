@@ -48,7 +48,12 @@ pub(super) fn applies(programs: &[Arc<Program>], deadline: Instant) -> Result<Ve
 }
 
 /// The report of every chosen check, and the facts of each pack.
-pub(super) fn run(run: &Run, programs: &[Arc<Program>], now: Timestamp, deadline: Instant) -> Result<(Vec<CheckReport>, Vec<Facts>)> {
+pub(super) fn run(
+    run: &Run,
+    programs: &[Arc<Program>],
+    now: Timestamp,
+    deadline: Instant,
+) -> Result<(Vec<CheckReport>, Vec<Facts>)> {
     // Facts come first, since they tend to start the slow tools.
     let mut jobs: Vec<_> = programs.iter().cloned().map(Job::Facts).collect();
     let mut prerequisites = vec![Vec::new(); jobs.len()];

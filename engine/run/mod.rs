@@ -198,7 +198,9 @@ impl Run {
             let optional: Vec<_> = programs.iter().filter(|program| !self.requires(&program.pack)).cloned().collect();
             let mut applies = jobs::applies(&optional, deadline)?.into_iter();
             // A health pack that cannot tell is run, since unknown is never a pass.
-            programs.retain(|program| self.requires(&program.pack) || applies.next().flatten().unwrap_or(!self.only_suggests(&program.pack)));
+            programs.retain(|program| {
+                self.requires(&program.pack) || applies.next().flatten().unwrap_or(!self.only_suggests(&program.pack))
+            });
         }
         let suggested = programs
             .extract_if(.., |program| self.only_suggests(&program.pack))

@@ -144,7 +144,9 @@ impl Policy {
         }
         for pattern in layers().flat_map(|layer| layer.skip).chain(self.file.waivers.iter().map(|waiver| &waiver.check))
         {
-            Selection::skipping(pattern.get_ref()).validate(packs).map_err(|error| Error::invalid(self.origin(pattern), error))?;
+            Selection::skipping(pattern.get_ref())
+                .validate(packs)
+                .map_err(|error| Error::invalid(self.origin(pattern), error))?;
         }
         let is_unknown =
             |glob: &&Spanned<String>| !packs.iter().any(|pack| WildMatch::new(glob.get_ref()).matches(pack.name()));
@@ -184,7 +186,9 @@ impl Effective {
             (gpu_counter(run), Sourced { value: Value::Integer((*value).into()), origin: format!("gpus, {origin}") })
         });
         let all = inventory.into_iter().chain(self.params.clone());
-        all.filter(|((pack, _), _)| is_in_run(pack)).map(|((pack, name), value)| (format!("{pack}.{name}"), value)).collect()
+        all.filter(|((pack, _), _)| is_in_run(pack))
+            .map(|((pack, name), value)| (format!("{pack}.{name}"), value))
+            .collect()
     }
 
     /// A folder takes the place of a shipped or installed pack of its name.

@@ -112,7 +112,9 @@ impl File {
         })?;
         check_format(file.format)?;
         match file.mistake() {
-            Some((offset, message)) => Err(Error::invalid(format!("{name}:{}", text::line_at(source, offset)), message)),
+            Some((offset, message)) => {
+                Err(Error::invalid(format!("{name}:{}", text::line_at(source, offset)), message))
+            }
             None => Ok(file),
         }
     }
@@ -137,7 +139,10 @@ impl File {
         }
         let too_long = timeout.as_ref().filter(|timeout| timeout.get_ref().0 > limits::SLURM_CHECKS_TIMEOUT)?;
         let most = text::duration(limits::SLURM_CHECKS_TIMEOUT);
-        Some((too_long.span().start, format!("the timeout is at most {most}, since Slurm kills a health check at 60 s")))
+        Some((
+            too_long.span().start,
+            format!("the timeout is at most {most}, since Slurm kills a health check at 60 s"),
+        ))
     }
 }
 

@@ -103,7 +103,8 @@ impl Rules {
             return Vec::new();
         }
         // Reading a file or a device would show what `stat` does.
-        let is_denied = |key: &str| named.contains(&key) || (named.contains(&"stat") && matches!(key, "read" | "devices"));
+        let is_denied =
+            |key: &str| named.contains(&key) || (named.contains(&"stat") && matches!(key, "read" | "devices"));
         let none = by_key(&Capabilities::default());
         let declared = by_key(&pack.manifest.capabilities).into_iter().filter(|(key, grant)| none[key] != *grant);
         declared.map(|(key, _)| key).filter(|key| is_denied(key)).collect()
@@ -130,7 +131,8 @@ impl Rules {
             let is_for_device = waiver.device.as_ref().is_none_or(|device| device.matches(&finding.subject));
             now < waiver.expires && is_for_device && waiver.covers(pack, id)
         });
-        let acknowledged = acknowledged.map(|entry| format!("acknowledged up to {:.0} ({})", entry.until, entry.reason));
+        let acknowledged =
+            acknowledged.map(|entry| format!("acknowledged up to {:.0} ({})", entry.until, entry.reason));
         acknowledged.or_else(|| waived.map(|waiver| format!("waived until {:.0} ({})", waiver.expires, waiver.reason)))
     }
 }

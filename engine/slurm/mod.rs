@@ -66,7 +66,8 @@ impl Health {
         }
         // A check that could read only some devices warns, and the broken one may be among the others.
         let is_unseen = |finding: &Finding| finding.skip_reason.is_some_and(SkipReason::is_unseen);
-        if let Some(check) = report.checks.iter().find(|check| check.is_unseen() || check.findings.iter().any(is_unseen))
+        if let Some(check) =
+            report.checks.iter().find(|check| check.is_unseen() || check.findings.iter().any(is_unseen))
         {
             let verb = if check.status == Status::Error { "broke" } else { "could not see its evidence" };
             return Self::Unknown(format!("{}/{} {verb}", check.pack, check.id));

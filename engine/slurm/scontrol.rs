@@ -37,7 +37,12 @@ impl Scontrol {
         let mut child = Child::within(timeout);
         child.env.extend(PASSED_ON.iter().filter_map(|&name| Some((name.into(), std::env::var(name).ok()?))));
         child.env.extend(settings.conf.clone().map(|conf| ("SLURM_CONF".into(), conf)));
-        Ok(Self { live: Live::new(live::Options::default()), program: settings.scontrol.clone(), child, node: node.into() })
+        Ok(Self {
+            live: Live::new(live::Options::default()),
+            program: settings.scontrol.clone(),
+            child,
+            node: node.into(),
+        })
     }
 
     pub(crate) fn state(&self) -> Result<State> {

@@ -13,9 +13,9 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
 
 use super::leftovers::{Leftovers, Note};
-use crate::{limits, text};
 use crate::machine::{Fault, Output};
 use crate::sync::{lock, wait_while};
+use crate::{limits, text};
 
 /// How long a killed child has to die. One that is stuck in a driver never does, and is left.
 const GRACE: Duration = Duration::from_millis(200);

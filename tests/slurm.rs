@@ -1,0 +1,404 @@
+//! `gpucheck slurm`, with a stand-in `scontrol`.
+
+use std::fs::{self, File};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant, SystemTime};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::{BINARY, Outcome, Scratch, have};
+
+const PASS: &str = "pass(\"fine\")";
+const FAIL: &str = "fail(\"3 errors\").on(\"0000:4e:00.0\")";
+const RUN_TOOL: &str = "if run([\"tool\"], #{ timeout_ms: 1000 }).timed_out { fail(\"hung\") } else { pass(\"\") }";
+const WAIT_FOR_TOOL: &str = "if run([\"tool\"], #{ timeout_ms: 20000 }).ok { pass(\"\") } else { fail(\"died\") }";
+const OURS: &str = "gpucheck: site/site.ecc 0000:4e:00.0: 3 errors";
+const DRAIN: &str = "update NodeName=n1 State=DRAIN Reason=gpucheck: site/site.ecc 0000:4e:00.0: 3 errors";
+const UNDRAIN: &str = "update NodeName=n1 State=UNDRAIN";
+const NOTHING: [&str; 0] = [];
+
+/// The node n1, whose policy runs the one check `site.ecc`.
+struct Node(Scratch);
+
+impl Node {
+    fn new(check: &str) -> Self {
+        let node = Self(Scratch::new());
+        let script = r#"
+            echo "$*" >> calls; echo "$SLURM_CONF" > conf
+            [ -e "before-$1" ] && . "./before-$1"
+            case "$1 $3" in
+            "show n1") echo "NodeName=n1 Arch=x86_64"; echo "   State=$(cat state) ThreadsPerCore=1"
+                       [ ! -s reason ] || echo "   Reason=$(cat reason) [root@2026-01-01T12:00:00]" ;;
+            "update State=DRAIN") echo IDLE+DRAIN > state; printf %s "${4#Reason=}" > reason ;;
+            "update State=UNDRAIN") echo IDLE > state; : > reason ;;
+            *) exit 1 ;;
+            esac"#;
+        node.0.program("scontrol", &format!("cd {}{script}", node.0.path("")));
+        node.policy("").check(check).state("IDLE", "");
+        node
+    }
+
+    fn policy(&self, more: &str) -> &Self {
+        let (skip, scontrol) = (["host/*", "nvidia/*", "amd-instinct/*"], self.0.path("bin/scontrol"));
+        self.0.write(
+            "etc/config.toml",
+            format!("packs = ['../site']\nskip = {skip:?}\nslurm.scontrol = {scontrol:?}\n{more}"),
+        );
+        self
+    }
+
+    fn check(&self, body: &str) -> &Self {
+        let manifest = format!("[capabilities]\nrun = [['tool']]\n[tools]\nfolders = [{:?}]", self.0.path("bin"));
+        self.0.site(&manifest, &[("ecc", body)]);
+        self
+    }
+
+    fn state(&self, flags: &str, reason: &str) -> &Self {
+        self.0.write("state", flags);
+        self.0.write("reason", reason);
+        self
+    }
+
+    /// It notes each start in `starts`.
+    fn tool(&self, body: &str) -> &Self {
+        self.0.program("tool", &format!("cd {}; echo $$ >> starts\n{body}", self.0.path("")));
+        self
+    }
+
+    /// With all that slurmd sets, and no PATH or HOME.
+    fn command(&self) -> Command {
+        let mut command = self.0.command(BINARY);
+        command.env_remove("PATH").env_remove("HOME").env("SLURMD_NODENAME", "n1").arg("slurm");
+        command
+    }
+
+    fn run(&self) -> Outcome {
+        Outcome::of(&mut self.command())
+    }
+
+    fn run_as(&self, context: &str) -> Outcome {
+        Outcome::of(self.command().env("SLURM_SCRIPT_CONTEXT", context))
+    }
+
+    /// A run that has got as far as its tool.
+    fn start(&self) -> Child {
+        let run = self.command().stdout(Stdio::null()).spawn().unwrap();
+        let has_note =
+            || fs::read_dir(self.0.path("run/slurm/n1/commands")).is_ok_and(|mut notes| notes.next().is_some());
+        until("the tool to start", || has_note() && !self.lines("starts").is_empty());
+        run
+    }
+
+    fn lines(&self, file: &str) -> Vec<String> {
+        fs::read_to_string(self.0.path(file)).unwrap_or_default().lines().map(Into::into).collect()
+    }
+
+    /// Those since it was last asked.
+    fn updates(&self) -> Vec<String> {
+        let calls = self.lines("calls");
+        self.0.write("calls", "");
+        calls.into_iter().filter(|call| call != "show node n1").collect()
+    }
+}
+
+#[track_caller]
+pub(crate) fn until(what: &str, is_done: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    while !is_done() {
+        assert!(Instant::now() < deadline, "timed out waiting for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+fn is_running(pid: &str) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+#[test]
+fn a_failure_drains_once_and_a_pass_undrains() {
+    let node = Node::new(PASS);
+    node.run().exits(0).says(&["n1 passes", "in service"]);
+    node.check(FAIL).run().exits(1).says(&["[ FAIL ] site.ecc", "n1 fails, and is drained"]);
+    assert_eq!(node.updates(), [DRAIN]);
+    node.check(&FAIL.replace("3 errors", "4 errors")).run().exits(1).says(&["already drained"]);
+    assert_eq!(node.updates(), NOTHING);
+    node.check("warn(\"warm\")").run().exits(0).says(&["is undrained"]);
+    assert_eq!(node.updates(), [UNDRAIN]);
+}
+
+#[test]
+fn a_new_cause_replaces_our_own_reason() {
+    let node = Node::new(FAIL);
+    node.state("MIXED+DRAIN", "gpucheck: site/site.ecc 0000:1b:00.0: 3 errors").run().exits(1);
+    assert_eq!(node.updates(), [DRAIN]);
+}
+
+#[test]
+fn the_reason_is_one_short_clean_line_about_the_most_drastic_failure() {
+    let worst = format!(r#"fail("a|b\n\"State=DOWN\" \x1b[2J é $(id) {}").action("reboot")"#, "x".repeat(300));
+    let node = Node::new(&format!("combine([{FAIL}, {worst}], \"\")"));
+    node.run().exits(1);
+    let reason = node.0.read("reason");
+    assert!(
+        reason.starts_with("gpucheck: site/site.ecc: a b State DOWN (2J (id) xxx") && reason.len() == 120,
+        "{reason}"
+    );
+}
+
+#[test]
+fn a_node_that_is_someone_elses_is_neither_drained_nor_undrained() {
+    let node = Node::new(PASS);
+    for (flags, reason) in [
+        ("IDLE+DRAIN", "fan swap"),
+        ("ALLOCATED+DRAIN", ""),
+        ("IDLE+DRAIN", "see gpucheck: site/site.ecc"),
+        ("IDLE+DRAIN", "mine\n   Reason=gpucheck: x"),
+        ("IDLE+DRAIN", "Prolog error"),
+        ("DOWN", ""),
+        ("DOWN*", "Not responding"),
+        ("DOWN+DRAIN", OURS),
+        ("IDLE+FAIL", "dying"),
+        ("IDLE+DRAIN+REBOOT_REQUESTED", OURS),
+        ("MIXED+REBOOT_REQUESTED", ""),
+    ] {
+        node.state(flags, reason).check(FAIL).run().exits(1).says(&["left as it is"]);
+        node.check(PASS).run().exits(0).says(&["left as it is"]);
+        assert_eq!(node.updates(), NOTHING, "{flags} {reason}");
+    }
+}
+
+#[test]
+fn nothing_is_written_unless_the_state_was_read() {
+    let node = Node::new(PASS);
+    for trouble in ["echo 'Unable to contact' >&2; exit 1", "exit 0", "echo NodeName=n2 State=IDLE; exit 0"] {
+        node.0.write("before-show", trouble);
+        node.state("IDLE", "").check(FAIL).run().exits(1).says(&["could not be drained"]);
+        node.state("IDLE+DRAIN", OURS).check(PASS).run().exits(2).says(&["scontrol show"]);
+        assert_eq!(node.updates(), NOTHING, "{trouble}");
+    }
+    fs::remove_file(node.0.path("bin/scontrol")).unwrap();
+    node.run().exits(2).says(&["set `scontrol` under [slurm]"]);
+}
+
+#[test]
+fn a_refused_update_is_reported() {
+    let node = Node::new(FAIL);
+    node.0.write("before-update", "echo 'Invalid user id' >&2; exit 1");
+    node.policy("slurm.conf = '/opt/slurm.conf'").run().exits(1).says(&["Invalid user id"]).hides("is drained");
+    assert_eq!(node.lines("conf"), ["/opt/slurm.conf"]);
+    node.state("IDLE+DRAIN", OURS).check(PASS).run().exits(2).hides("is undrained");
+}
+
+#[test]
+fn doubt_neither_drains_nor_undrains() {
+    let node = Node::new(PASS);
+    node.policy("slurm.timeout = '2s'").tool("exec sleep 30");
+    let partly_seen = "combine([pass(\"\").on(\"a\"), unknown(\"no access\").on(\"b\")], \"\")";
+    for check in ["throw \"oops\"", "this is no script", "skip(\"nothing here\")", partly_seen, WAIT_FOR_TOOL] {
+        node.check(check);
+        for (flags, reason) in [("IDLE", ""), ("IDLE+DRAIN", OURS)] {
+            node.state(flags, reason).run().exits(2).says(&["could not be judged"]);
+        }
+        assert_eq!(node.lines("calls"), NOTHING, "{check}");
+    }
+    node.check(FAIL).policy("typo = 1").run().exits(2).says(&["typo"]);
+    assert_eq!(node.lines("calls"), NOTHING);
+}
+
+#[test]
+fn a_broken_pack_blocks_undraining_but_does_not_hide_anothers_failure() {
+    let node = Node::new(PASS);
+    node.policy("[[class]]\nname = 'c'\nhosts = 'n1'\npacks = ['../other']");
+    node.0.write("other/ecc.rhai", "fn check( {");
+    for manifest in ["[pack".to_owned(), node.0.read("site/pack.toml").replace("\"site\"", "\"other\"")] {
+        node.0.write("other/pack.toml", manifest);
+        node.state("IDLE", "").check(FAIL).run().exits(1).says(&["other/"]);
+        node.check(PASS).run().exits(2).says(&["a part of the policy is broken"]);
+        assert_eq!(node.updates(), [DRAIN]);
+    }
+}
+
+#[test]
+fn a_node_is_not_undrained_because_its_gpus_have_all_gone() {
+    let node = Node::new(PASS);
+    if node.0.gpucheck(&["--config", "/dev/null", "--format", "json"]).stdout.contains("\"name\": \"amd-instinct\"") {
+        return;
+    }
+    node.0.write("etc/config.toml", node.0.read("etc/config.toml").replace(", \"amd-instinct/*\"", ""));
+    node.state("IDLE+DRAIN", "gpucheck: amd-instinct/gpu.count: 7 GPUs").run().exits(0).says(&["no longer applies"]);
+    assert_eq!(node.updates(), NOTHING);
+}
+
+#[test]
+fn a_waived_failure_lets_the_node_return() {
+    let node = Node::new(FAIL);
+    node.policy("[[waiver]]\ncheck = 'site.ecc'\nhosts = 'n[1-4]'\nreason = 'RMA 7'\nexpires = 2999-01-01");
+    node.state("IDLE+DRAIN", OURS).run().exits(0).says(&["RMA 7"]);
+    assert_eq!(node.updates(), [UNDRAIN]);
+}
+
+#[test]
+fn it_takes_runs_in_a_row_to_change_the_node() {
+    let node = Node::new(PASS);
+    node.policy("slurm.drain_after = 2\nslurm.undrain_after = 2");
+    let runs = [(FAIL, None), (PASS, None), (FAIL, None), (FAIL, Some(DRAIN)), (PASS, None), ("throw 1", None)];
+    for (number, (check, update)) in runs.into_iter().chain([(PASS, None), (PASS, Some(UNDRAIN))]).enumerate() {
+        node.check(check).run();
+        assert_eq!(node.updates(), update.as_slice(), "run {number}");
+    }
+}
+
+#[test]
+fn a_flapping_node_stays_drained_for_a_day() {
+    let node = Node::new(PASS);
+    for _ in 0..4 {
+        node.check(FAIL).run().exits(1);
+        node.check(PASS).run().exits(0);
+    }
+    assert_eq!(node.updates(), [DRAIN, UNDRAIN, DRAIN, UNDRAIN, DRAIN, UNDRAIN, DRAIN]);
+    node.run().says(&["flapping, with 3 undrains"]);
+    let long_ago =
+        serde_json::json!({ "format": 1, "failures": 0, "passes": 9, "undrains": vec!["2020-01-01T00:00:00Z"; 3] });
+    node.0.write("run/slurm/n1/history.json", long_ago.to_string());
+    node.policy("slurm.max_undrains = 0").run().says(&["leaves undraining to an admin"]);
+    node.policy("").run().exits(0);
+    assert_eq!(node.updates(), [UNDRAIN]);
+}
+
+#[test]
+fn with_nowhere_to_keep_its_state_it_still_drains_but_never_undrains() {
+    let node = Node::new(FAIL);
+    node.0.write("run", "a file, not a folder");
+    node.policy("slurm.drain_after = 3").run().exits(1);
+    node.check(PASS).run().exits(2).says(&["not undrained without its history"]);
+    assert_eq!(node.updates(), [DRAIN]);
+}
+
+#[test]
+fn a_dry_run_changes_nothing() {
+    let node = Node::new(FAIL);
+    Outcome::of(node.command().arg("--dry-run")).exits(1).says(&[&format!("would be drained: {OURS}")]);
+    Outcome::of(node.command().arg("--dry-run").env("SLURM_SCRIPT_CONTEXT", "prolog_slurmd")).exits(0);
+    node.state("IDLE+DRAIN", OURS).check(PASS);
+    Outcome::of(node.command().arg("--dry-run")).exits(0).says(&["would be undrained"]);
+    assert_eq!(node.updates(), NOTHING);
+    assert_eq!(node.lines("run/slurm/n1/history.json"), NOTHING);
+}
+
+#[test]
+fn a_name_that_could_mean_many_nodes_is_refused() {
+    let node = Node::new(FAIL);
+    for name in ["ALL", "n[1-9]", "n1,n2", "-n1", "../n1"] {
+        Outcome::of(node.command().env("SLURMD_NODENAME", name)).exits(2).says(&["not the name of one Slurm node"]);
+    }
+    assert_eq!(node.lines("calls"), NOTHING);
+}
+
+#[test]
+fn a_prolog_fails_only_for_a_failed_check_and_only_then_calls_slurm() {
+    let node = Node::new(PASS);
+    node.state("IDLE+DRAIN", OURS);
+    for check in [PASS, "warn(\"warm\")", "throw 1", "no script"] {
+        node.check(check).run_as("prolog_slurmd").exits(0);
+    }
+    node.check(FAIL).policy("typo = 1").run_as("prolog_slurmd").exits(0).says(&["typo"]);
+    node.policy("slurm.drain_after = 2").run_as("prolog_slurmd").exits(0).says(&["failure 1 of 2"]);
+    assert_eq!(node.lines("calls"), NOTHING);
+    node.state("ALLOCATED", "").run_as("prolog_slurmd").exits(1);
+    node.state("COMPLETING", "").run_as("epilog_slurmd").exits(0);
+    assert_eq!(node.updates(), [DRAIN, DRAIN]);
+}
+
+#[test]
+fn a_hung_scontrol_is_given_up_on() {
+    let node = Node::new(FAIL);
+    node.0.write("before-show", "exec sleep 60");
+    let started = Instant::now();
+    node.run_as("prolog_slurmd").exits(1).says(&["timed out"]);
+    assert!(started.elapsed() < Duration::from_secs(10));
+    assert_eq!(node.updates(), NOTHING);
+}
+
+#[test]
+fn runs_do_not_overlap_and_one_that_cannot_exit_drains_the_node() {
+    let node = Node::new(WAIT_FOR_TOOL);
+    let mut first = node.tool("exec sleep 30").start();
+    node.run().exits(0).says(&["being checked by another run"]);
+    assert_eq!(node.lines("calls"), NOTHING);
+
+    let lock = File::open(node.0.path("run/slurm/n1/lock")).unwrap();
+    lock.set_modified(SystemTime::now() - Duration::from_secs(600)).unwrap();
+    node.run().exits(1).says(&["is drained: gpucheck: stuck: an earlier health check cannot exit"]);
+    assert_eq!(node.lines("starts").len(), 1);
+    kill_process(Pid::from_child(&first), Signal::TERM).unwrap();
+    first.wait().unwrap();
+}
+
+#[test]
+fn a_run_that_slurm_ends_takes_its_tool_along_and_drains_nothing() {
+    let node = Node::new(WAIT_FOR_TOOL);
+    let mut run = node.tool("exec sleep 300").start();
+    kill_process(Pid::from_child(&run), Signal::TERM).unwrap();
+    run.wait().unwrap();
+    until("the tool to end", || !is_running(&node.lines("starts")[0]));
+    assert_eq!(node.lines("calls"), NOTHING);
+}
+
+#[test]
+fn the_tool_of_a_killed_run_is_ended_before_it_is_started_again() {
+    let node = Node::new(WAIT_FOR_TOOL);
+    let mut first = node.tool("exec sleep 60").start();
+    first.kill().unwrap();
+    first.wait().unwrap();
+    let orphan = &node.lines("starts")[0];
+    assert!(is_running(orphan));
+    node.tool(&format!("! grep -qs 'State:.[RSD]' /proc/{orphan}/status")).run().exits(0);
+    assert_eq!(fs::read_dir(node.0.path("run/slurm/n1/commands")).unwrap().count(), 0);
+}
+
+/// Survives SIGKILL until the file `release` exists, as a process in a wedged driver would: its
+/// own helper, in another session, traces it and holds it at its exit.
+const UNKILLABLE: &str = r#"
+import ctypes, os, time
+libc, tool = ctypes.CDLL(None), os.getpid()
+PR_SET_PTRACER, ANY, PTRACE_SEIZE, TRACE_EXIT = 0x59616d61, ctypes.c_long(-1), 0x4206, 0x40
+libc.prctl(PR_SET_PTRACER, ANY, 0, 0, 0)
+if os.fork() == 0:
+    os.setsid()
+    os.closerange(0, 3)
+    traced = libc.ptrace(PTRACE_SEIZE, tool, None, ctypes.c_long(TRACE_EXIT)) == 0
+    with open("traced", "w") as note:
+        note.write(f"{traced}\n")
+    end = time.time() + 90
+    while os.path.exists("tool.py") and not os.path.exists("release") and time.time() < end:
+        time.sleep(0.05)
+    os._exit(0)
+time.sleep(90)
+"#;
+
+#[test]
+fn a_tool_that_cannot_be_killed_is_not_started_on_top_of_itself() {
+    if !have("a_tool_that_cannot_be_killed_is_not_started_on_top_of_itself", &["/usr/bin/python3"]) {
+        return;
+    }
+    for signal in [Signal::TERM, Signal::KILL] {
+        let node = Node::new(WAIT_FOR_TOOL);
+        node.0.write("tool.py", UNKILLABLE);
+        // The wrapper dies, as a vendor's shell script would, and the real tool stays.
+        let mut first = node.tool("/usr/bin/python3 tool.py; exit").start();
+        until("the tool to get stuck", || !node.lines("traced").is_empty());
+        kill_process(Pid::from_child(&first), signal).unwrap();
+        first.wait().unwrap();
+        if node.lines("traced") != ["True"] {
+            return assert!(!have("a tool that cannot be killed", &["permission to use ptrace"]));
+        }
+
+        node.check(RUN_TOOL);
+        for _ in 0..2 {
+            node.run().exits(1).says(&["is not started again", "gpucheck: site/site.ecc: hung"]);
+        }
+        assert_eq!(node.lines("starts").len(), 1);
+        node.0.write("release", "");
+        node.tool("true").check(WAIT_FOR_TOOL).run().exits(0).says(&["is undrained"]);
+    }
+}
