@@ -237,7 +237,7 @@ fn an_acknowledged_incident_is_forgiven_but_a_new_one_or_another_gpus_is_not() {
     judge(&scratch, &an_hour_ago, &[]).exits(0).says(&["acknowledged up to 2026-06-01T11:00:00Z (reset); was fail"]);
     judge(&scratch, &policy("2026-06-01T13:00:00Z"), &[]).exits(1).finds("policy.current", "warn", "has not come yet");
     for later in [incident("5m", GPU), incident("2h", "0000:1b:00.0")] {
-        describe(&scratch, &(incident("3h", GPU) + &later));
+        describe(&scratch, &(incident("3h", GPU) + later.as_str()));
         judge(&scratch, &an_hour_ago, &[]).exits(1);
     }
 }
