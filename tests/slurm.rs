@@ -353,6 +353,7 @@ fn the_tool_of_a_killed_run_is_ended_before_it_is_started_again() {
     let orphan = &node.lines("starts")[0];
     assert!(is_running(orphan));
     node.tool(&format!("! grep -qs 'State:.[RSD]' /proc/{orphan}/status")).run().exits(0);
+    node.run().exits(0);
     assert_eq!(fs::read_dir(node.0.path("run/slurm/n1/commands")).unwrap().count(), 0);
 }
 

@@ -102,6 +102,8 @@ fn a_prolog_keeps_a_job_off_a_failing_node_under_our_own_reason() {
     cluster.wait_for("idle/none");
     cluster.sh("touch fault; sbatch --wrap 'touch second'").exits(0);
     cluster.wait_for(OURS);
+    until("the job to be requeued", || cluster.sh("squeue -h -o %T").stdout.trim() == "PENDING");
+    assert_eq!(cluster.node(), OURS);
     cluster.sh("test -e second").exits(1);
 }
 

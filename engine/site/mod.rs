@@ -53,6 +53,11 @@ impl Policy {
         let path = folder_from("GPUCHECK_CONFIG_DIR", SYSTEM_FOLDER).join(FILE_NAME);
         match path.symlink_metadata() {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            // There may be no file at all in a folder that is closed to this user.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                tracing::warn!("{}: {error}; going on without a policy", path.display());
+                Ok(None)
+            }
             _ => ensure_trusted(&path).and_then(|()| Self::found(&path)),
         }
     }

@@ -23,7 +23,11 @@ struct Acknowledged {
 
 /// The acknowledgements that were made on this node with `gpucheck acknowledge`.
 pub(crate) fn acknowledgements() -> Result<Vec<Acknowledgement>> {
-    Ok(load::<Acknowledged>(&top().join(ACKNOWLEDGED))?.acknowledgements)
+    match load::<Acknowledged>(&top().join(ACKNOWLEDGED)) {
+        // Root's umask must not stop other users' runs. Without these, nothing passes that should fail.
+        Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::PermissionDenied => Ok(Vec::new()),
+        loaded => Ok(loaded?.acknowledgements),
+    }
 }
 
 /// Replaces an earlier acknowledgement of the same device.
@@ -31,7 +35,7 @@ pub(crate) fn acknowledge(new: Acknowledgement) -> Result<()> {
     let path = folder("")?.join(ACKNOWLEDGED);
     let lock = lock_file(&path.with_extension("lock"))?;
     lock.lock().map_err(Error::io(&path))?;
-    let mut acknowledgements = acknowledgements()?;
+    let Acknowledged { mut acknowledgements } = load(&path)?;
     acknowledgements.retain(|old| old.device != new.device);
     acknowledgements.push(new);
     store(&path, &Acknowledged { acknowledgements })
