@@ -218,6 +218,23 @@ fn an_expired_waiver_forgives_nothing_and_is_reported_even_on_a_healthy_node() {
 }
 
 #[test]
+fn every_format_shows_a_waiver_in_force_and_one_that_has_expired() {
+    let scratch = two_bad_gpus();
+    let shown = |expires: &str, format| {
+        scratch.write("policy.toml", only_site(&scratch, &waiver(&format!("expires = {expires}"))));
+        scratch.gpucheck(&["--replay", "node.toml", "--config", "policy.toml", "--format", format])
+    };
+    let formats = ["text", "json", "junit", "prometheus", "nagios", "npd", "html"];
+    for format in formats {
+        shown("2030-01-01", format).exits(0).says(&["waived"]);
+    }
+    scratch.site("", &[("ecc", "pass(\"repaired\")")]);
+    for format in formats {
+        shown("2020-01-01", format).says(&["policy.current"]);
+    }
+}
+
+#[test]
 fn a_waiver_does_not_hide_a_broken_check() {
     let scratch = two_bad_gpus();
     scratch.site("", &[("ecc", "throw \"oops\"")]);
