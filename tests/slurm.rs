@@ -302,6 +302,7 @@ fn a_prolog_fails_only_for_a_failed_check_and_only_then_calls_slurm() {
         node.check(check).run_as("prolog_slurmd").exits(0);
     }
     node.check(FAIL).policy("typo = 1").run_as("prolog_slurmd").exits(0).says(&["typo"]);
+    Outcome::of(node.command().arg("--dry").env("SLURM_SCRIPT_CONTEXT", "prolog_slurmd")).exits(0).says(&["--dry"]);
     node.policy("slurm.drain_after = 2").run_as("prolog_slurmd").exits(0).says(&["failure 1 of 2"]);
     assert_eq!(node.lines("calls"), NOTHING);
     node.state("ALLOCATED", "").run_as("prolog_slurmd").exits(1);

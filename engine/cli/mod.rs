@@ -84,6 +84,9 @@ pub fn main() -> ExitCode {
 /// Answers bad arguments, `--help` and `--version`.
 fn refuse(error: &clap::Error) -> u8 {
     let _ = error.print();
+    if slurm::is_job_script() {
+        return 0;
+    }
     let consumer = Consumer::of_this_process();
     if error.use_stderr() {
         let said = error.to_string();

@@ -156,9 +156,9 @@ impl RunOptions {
     }
 }
 
-/// A pack that the policy names and that cannot be loaded is bad input.
+/// A pack that cannot be loaded is bad input.
 fn resolve(policy: &Policy, node: &Node) -> Result<Effective> {
-    let mut site = policy.resolve(node, packs::available()?)?;
+    let mut site = policy.resolve(node, packs::each_available()?)?;
     if site.broken.is_empty() { Ok(site) } else { Err(site.broken.remove(0).into()) }
 }
 

@@ -17,10 +17,15 @@ pub(super) fn find(name: &str) -> Result<Pack> {
 
 /// Every pack that can be run by its name, `host` first.
 pub(super) fn available() -> Result<Vec<Pack>> {
+    each_available()?.into_iter().collect()
+}
+
+/// As [`available`], where one that is damaged costs none of the others.
+pub(super) fn each_available() -> Result<Vec<Result<Pack>>> {
     let catalog = Catalog::read()?;
-    let mut packs = catalog.names().into_iter().map(|name| catalog.pack(name)).collect::<Result<Vec<_>>>()?;
-    packs.sort_by_key(|pack| pack.name() != HOST);
-    Ok(packs)
+    let mut names = Vec::from_iter(catalog.names());
+    names.sort_by_key(|name| *name != HOST);
+    Ok(names.into_iter().map(|name| catalog.pack(name)).collect())
 }
 
 /// The named packs, each once, or else all that are available.

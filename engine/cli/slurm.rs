@@ -46,13 +46,24 @@ struct Visit {
     deadline: Instant,
 }
 
+impl Role {
+    fn of_this_process() -> Self {
+        match std::env::var("SLURM_SCRIPT_CONTEXT").unwrap_or_default() {
+            context if context.starts_with("prolog") => Self::Prolog,
+            context if context.starts_with("epilog") => Self::Epilog,
+            _ => Self::HealthCheck,
+        }
+    }
+}
+
+/// Whether this is `gpucheck slurm` as a Prolog or Epilog, where a mistyped option must not drain every node.
+pub(super) fn is_job_script() -> bool {
+    std::env::args_os().nth(1).is_some_and(|command| command == "slurm") && Role::of_this_process() != Role::HealthCheck
+}
+
 impl Slurm {
     pub(super) fn run(self) -> Result<u8> {
-        let role = match std::env::var("SLURM_SCRIPT_CONTEXT").unwrap_or_default() {
-            context if context.starts_with("prolog") => Role::Prolog,
-            context if context.starts_with("epilog") => Role::Epilog,
-            _ => Role::HealthCheck,
-        };
+        let role = Role::of_this_process();
         if role == Role::HealthCheck {
             return self.visit(role);
         }
@@ -94,7 +105,7 @@ impl Visit {
         let options = live::Options { hostname: Some(self.node.clone()), notes, ..live::Options::default() };
         let machine = Machine::new(Live::new(options));
         signals::close_on_signal(machine.evidence().clone()).context("cannot watch for signals")?;
-        let site = policy.resolve(&Node::of(&machine), packs::available()?)?;
+        let site = policy.resolve(&Node::of(&machine), packs::each_available()?)?;
         let mut run = Run::new(site.packs.clone()).where_applicable();
         site.apply(&mut run)?;
         let mut broken = site.broken;

@@ -274,7 +274,7 @@ impl CheckReport {
 
     /// Whether the site's policy forgave anything that it found.
     pub(crate) fn is_waived(&self) -> bool {
-        self.findings.iter().any(|finding| finding.skip_reason == Some(SkipReason::Waived))
+        self.waived().next().is_some()
     }
 
     /// Its detail, remedy, findings and data, for searching.

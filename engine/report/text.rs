@@ -89,7 +89,8 @@ impl Text<'_> {
     fn pack(&self, f: &mut Formatter, pack: &PackReport) -> fmt::Result {
         let style = self.style;
         let digest = pack.digest.get(.."sha256:".len() + 12).unwrap_or(&pack.digest);
-        let origin = style.dim(format_args!("({}, {digest})", one_line(&pack.source)));
+        let comma = if digest.is_empty() { "" } else { ", " };
+        let origin = style.dim(format_args!("({}{comma}{digest})", one_line(&pack.source)));
         writeln!(f, "\n{} {origin}", style.bold(format_args!("{} {}", pack.name, pack.version)))?;
         let width = pack.facts.keys().map(String::len).max().unwrap_or_default();
         for (name, value) in pack.facts.iter().filter(|_| style.detail != Detail::Quiet) {

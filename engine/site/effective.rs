@@ -36,7 +36,7 @@ pub(crate) struct Effective {
     pub packs: Vec<Pack>,
     /// The names of those that run whether or not they apply.
     pub required: Vec<Sourced<String>>,
-    /// Why packs that the policy names for this node are not among them.
+    /// Why some of those could not be loaded.
     pub broken: Vec<Error>,
     pub skip: Vec<Sourced<String>>,
     pub gpus: Option<Sourced<u16>>,
@@ -48,10 +48,15 @@ pub(crate) struct Effective {
 
 impl Policy {
     /// The top of the file, then each class that the node is in: lists add up, and a later value wins.
-    pub(crate) fn resolve(&self, node: &Node, available: Vec<Pack>) -> Result<Effective> {
+    pub(crate) fn resolve(&self, node: &Node, available: Vec<Result<Pack>>) -> Result<Effective> {
         let file = self.path.display().to_string();
-        let mut site =
-            Effective { file, node: node.name.into(), packs: available, rules: self.rules(node), ..Default::default() };
+        let mut site = Effective { file, node: node.name.into(), rules: self.rules(node), ..Default::default() };
+        for pack in available {
+            match pack {
+                Ok(pack) => site.packs.push(pack),
+                Err(error) => site.broken.push(error),
+            }
+        }
         self.lay(&self.file.layer(), "", &mut site);
         let mut others = Vec::new();
         for class in &self.file.classes {
