@@ -74,9 +74,10 @@ fn host_facts(machine: &Machine) -> Result<Value, String> {
     let pack = Pack::embedded(HOST_PACK).map_err(|error| error.to_string())?;
     let script = pack.manifest.pack.facts.clone().unwrap_or_default();
     let (program, deadline) = (Run::new([]).program(&pack, machine), Instant::now() + limits::FILE_TIMEOUT);
-    let asked = side_by_side(vec![program], deadline, move |program| program.ask(&script, "facts"));
-    let answer = asked.map_err(|error| error.to_string())?.pop().flatten().ok_or("reading it timed out")?;
-    answer.map_err(|verdict| verdict.detail)
+    let asked = side_by_side(vec![program], deadline, move |program| {
+        program.ask(&script, "facts").map_err(|verdict| verdict.detail)
+    });
+    asked.map_err(|error| error.to_string())?.pop().flatten().ok_or("reading it timed out")?
 }
 
 impl Hardware {
