@@ -27,7 +27,8 @@ pub(super) struct Line<'a> {
 /// Gives `None` for a line that the kernel did not write: any user can put text in syslog.
 pub(super) fn parse<'a>(line: &'a str, clock: &Clock) -> Option<Line<'a>> {
     let mut line = kmsg(line).or_else(|| printed(line, clock))?;
-    line.unix_time = line.unix_time.or_else(|| Some(clock.boot? + line.uptime?));
+    line.uptime = line.uptime.filter(|time| time.is_finite());
+    line.unix_time = line.unix_time.or_else(|| Some(clock.boot? + line.uptime?)).filter(|time| time.is_finite());
     Some(line)
 }
 
@@ -182,6 +183,7 @@ mod tests {
     fn times_are_read() {
         assert_eq!(read("2024-11-15T12:02:03,5+01:00 x").unwrap().unix_time, Some(1_731_668_523.5));
         assert_eq!(read("6,1,171500000,-;x").unwrap().uptime, Some(171.5));
+        assert_eq!(read("[ 1.0e999] x").unwrap().uptime, None, "JSON cannot hold infinity");
         let december = read("Dec 30 12:00:00 h kernel: x").unwrap().unix_time.unwrap();
         assert!((december - 1_767_096_000.0).abs() < 86_400.0, "a date that lies ahead is last year's");
     }
