@@ -57,6 +57,16 @@ fn libraries() {
     versions::verdict()
 }
 
+fn logging() {
+    switch read_value("/proc/driver/nvidia/params")?.capture("^RmLogonRC: (\\d+)") {
+        () => skip("the driver does not say"),
+        "0" => on_host(warn("Xid logging is off (RmLogonRC: 0), so a clean kernel log proves nothing"), [
+            "# Remove NVreg_RmLogonRC=0 from /etc/modprobe.d, rebuild the initramfs, then reboot.",
+        ]),
+        _ => pass("RmLogonRC is on"),
+    }
+}
+
 fn device_nodes() {
     access::verdict()
 }

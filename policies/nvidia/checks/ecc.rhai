@@ -49,7 +49,7 @@ fn correctable() {
         if count == () {
             return uncounted(gpu);
         }
-        let seen = `${plural(count, "corrected ECC error")} since the driver loaded`;
+        let seen = `${plural(count, "correctable ECC error")} since the driver loaded`;
         if count <= most {
             return pass(seen);
         }

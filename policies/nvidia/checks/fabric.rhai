@@ -38,13 +38,13 @@ fn manager() {
     let stated = smi::gpus().map(|gpu| gpu.xml.text("fabric/state"));
     let states = stated.filter(|word| word in ["Not Started", "In Progress", "Completed"]);
     if !has_switches && states.is_empty() {
-        skip("no NVSwitch, so none is needed")
+        if smi::report() == () { smi::no_report() } else { skip("no NVSwitch, so none is needed") }
     } else if !states.is_empty() && state().status == "fail" {
         skip("the fabric is not up; see fabric.state")
     } else if service in ["failed", "inactive"] {
         restart_manager(fail(`fabric manager is not running: ${unit()}.service is ${service}`))
     } else if !states.is_empty() {
-        pass("it has set up the fabric, from a container or the hypervisor")
+        pass("not seen from here, but it has set up the fabric")
     } else if containers::runtime() != () || !exists("/proc/1") {
         unknown("the host's processes are hidden, and the GPUs report no fabric state")
     } else {

@@ -16,7 +16,7 @@ fn present() {
         pass(`${plural(gpus.len(), "NVIDIA GPU")} on the PCI bus`)
     } else if node::is_wsl() {
         pass("WSL shares the GPU of its Windows host")
-    } else if exists("/etc/nv_tegra_release") {
+    } else if node::is_jetson() {
         skip("this is a Jetson, whose integrated GPU this pack does not judge")
     } else if nvidia::version() != () && container() != () {
         pass("the driver is loaded, and this container hides the PCI bus")
@@ -24,6 +24,8 @@ fn present() {
         remedy::reboot(fail(`no NVIDIA GPU on the PCI bus, expected ${param("expected_gpus")}`))
     } else if nvidia::version() != () {
         remedy::reboot(fail("the driver is loaded, but no NVIDIA GPU is left on the PCI bus"))
+    } else if has_saved_log() {
+        skip("this machine has no NVIDIA GPU, so only the saved log is judged")
     } else {
         fail("no NVIDIA GPU on the PCI bus")
             .fix("# If this machine should have one, look for it, then check its seating and power:\nlspci -nn -d 10de:")
@@ -77,7 +79,7 @@ fn recovery() {
         // ecc.uncorrectable fails for the cause, and asks for the same reset.
         let is_reported = action.contains("Reset") && has_ecc_errors(gpu);
         let verdict = if is_reported { warn(message) } else { fail(message) };
-        if action.matches("(?i)reset|drain|flr") { remedy::reset(verdict, gpu) } else { remedy::reboot(verdict) }
+        with_recovery_remedy(verdict, action, gpu)
     })
 }
 
@@ -100,6 +102,14 @@ fn inforom() {
     })
 }
 
+private fn has_saved_log() {
+    try {
+        return kernel_log(["NVRM: ", "SXid ("]).saved;
+    } catch {
+        return false;
+    }
+}
+
 private fn answer(gpu) {
     switch gpu.trouble {
         () => pass(gpu.name),
@@ -118,6 +128,19 @@ private fn absence(address) {
         skip("its device node does not open; see devices.access")
     } else {
         remedy::reboot(fail("the driver holds this GPU, but it is missing from nvidia-smi's report"))
+    }
+}
+
+/// The same remedies as for Xid 154, which reports the same request.
+private fn with_recovery_remedy(verdict, action, gpu) {
+    if action.matches("(?i)reset|flr") {
+        remedy::reset(verdict, gpu)
+    } else if action.contains("P2P") {
+        verdict.fix("# Stop the jobs that use this GPU's peer-to-peer links, then check again.").action("restart-job")
+    } else if action.contains("IMEX") {
+        remedy::configure(verdict, ["# Stop the jobs of the IMEX domain, then:", "sudo systemctl restart nvidia-imex"])
+    } else {
+        remedy::reboot(verdict)
     }
 }
 

@@ -14,7 +14,13 @@ fn switches() {
 
 /// Whether this is WSL with an NVIDIA GPU. Windows drives it, so it is not on the bus and has no module or nodes.
 fn is_wsl() {
-    exists("/dev/dxg") && exists("/usr/lib/wsl/lib/libcuda.so.1")
+    // A container under WSL has the driver's files in other places.
+    exists("/dev/dxg") && (exists("/usr/lib/wsl/lib/libcuda.so.1") || which("nvidia-smi") != ())
+}
+
+/// Whether this is a Jetson, whose GPU is not on the bus. A container on one may lack the release file.
+fn is_jetson() {
+    exists("/etc/nv_tegra_release") || read_value("/sys/devices/soc0/family") == "Tegra"
 }
 
 /// Whether a GPU from `gpus` is set aside for a virtual machine.
