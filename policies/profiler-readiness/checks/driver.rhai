@@ -13,17 +13,8 @@ fn kfd_device() {
     if exists(path) {
         return pass(`${path} exists`);
     }
-    let verdict = if containers::runtime() != () {
-        fail(`${path} was not passed into this container`).fix(containers::pass_devices(gpus::passthrough()))
-    } else if gpus::on_wsl() {
-        fail(`${path} does not exist, so Windows offers WSL no GPU`)
-            .fix("# In Windows: install AMD's driver for WSL 2, then run wsl --update and wsl --shutdown.")
-    } else if exists(global::MODULE) {
-        fail(`${path} does not exist, although amdgpu is loaded`).fix("sudo dmesg | grep -iE 'amdgpu|kfd'")
-    } else {
-        fail(`${path} does not exist, and amdgpu is not loaded`).fix(load_driver())
-    };
-    verdict.on(path).action("configure")
+    let absence = gpus::absence();
+    fail(absence.detail).on(path).fix(absence.fix).action("configure")
 }
 
 fn kfd_readable() {
@@ -83,7 +74,7 @@ fn amdgpu_module() {
         return skip("on WSL 2 the driver runs in Windows");
     }
     if !exists(global::MODULE) {
-        return fail("amdgpu is not loaded").fix(containers::on_host(load_driver())).action("configure");
+        return fail("amdgpu is not loaded").fix(containers::on_host(gpus::load_driver())).action("configure");
     }
     // Only a loadable module has initstate, and only AMD's DKMS build has a version.
     if !exists(`${global::MODULE}/initstate`) {
@@ -127,8 +118,4 @@ private fn no_gpu(withheld) {
     } else {
         skip("amdgpu is not loaded: see driver.amdgpu-module")
     }
-}
-
-private fn load_driver() {
-    ["sudo modprobe amdgpu", "# If that fails, this finds the reason:", "gpucheck --pack amd-instinct"].join("\n")
 }

@@ -1,5 +1,6 @@
 // The GPUs that the compute driver (KFD) shows this process, and the device nodes that lead to them.
 
+import "gpucheck/container" as containers;
 import "gpucheck/devices" as devices;
 
 /// How containers are given AMD GPUs, as `container::pass_devices` takes it.
@@ -24,6 +25,26 @@ fn compute_device() {
 /// Why the device at `path` does not open, as `devices::problem` gives it, or `()`.
 fn problem(path) {
     devices::problem(path, passthrough())
+}
+
+/// Why the compute device, which must be absent, is so, as `#{ detail, fix }`.
+fn absence() {
+    let path = compute_device();
+    if containers::runtime() != () {
+        #{ detail: `${path} was not passed into this container`, fix: containers::pass_devices(passthrough()) }
+    } else if on_wsl() {
+        let fix = "# In Windows: install AMD's driver for WSL 2, then run wsl --update and wsl --shutdown.";
+        #{ detail: `${path} does not exist, so Windows offers WSL no GPU`, fix: fix }
+    } else if exists("/sys/module/amdgpu") {
+        #{ detail: `${path} does not exist, although amdgpu is loaded`, fix: "sudo dmesg | grep -iE 'amdgpu|kfd'" }
+    } else {
+        #{ detail: `${path} does not exist, and amdgpu is not loaded`, fix: load_driver() }
+    }
+}
+
+/// The remedy for an amdgpu that is not loaded.
+fn load_driver() {
+    ["sudo modprobe amdgpu", "# If that fails, this finds the reason:", "gpucheck --pack amd-instinct"].join("\n")
 }
 
 /// The topology, as `#{ gpus, withheld, errors }`. Each GPU or partition is `#{ subject, target, render_node }`, with

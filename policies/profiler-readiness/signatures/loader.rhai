@@ -10,26 +10,11 @@ import "lib/root" as root;
 import "lib/tooling" as tooling;
 
 fn missing_dependency(line) {
-    let name = line.capture(`([\w.+-]+): cannot open shared object file`) ?? "the library";
-    let found = libraries::locate(name)?.path;
-    if found != () {
-        return #{
-            confidence: "possible",
-            cause: `${name} was not on the library path of the program that failed`,
-            evidence: [`here it is at ${found}`],
-        };
+    let name = line.capture(`([\w./+-]+)(?:: cannot open shared object file| => not found)`);
+    if name == () {
+        return #{ confidence: "possible" };
     }
-    let unseen = `the loader does not find ${name} here`;
-    let folder = root::find().library_folders.find(|folder| paths::resolved(`${folder}/${name}`) != ());
-    if folder != () {
-        let fix = `export LD_LIBRARY_PATH=${quote(folder)}` + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}";
-        return proven(`${name} is in ${folder}, which is not on the library path`, [unseen]) + #{ fix: fix };
-    }
-    if root::find().found && is_rocm_library(name) {
-        let fix = repair::reinstall(parts::named(name)?.owner ?? "rocm");
-        return proven(`the ROCm in ${root::find().path} has no ${name}`, [unseen]) + #{ fix: fix };
-    }
-    proven(`${name} is not installed`, [unseen]) + #{ fix: `# Install the package that provides ${name}.` }
+    if "/" in name { missing_file(name) } else { missing_library(name) }
 }
 
 fn undefined_symbol(line) {
@@ -92,11 +77,43 @@ fn bad_file(line) {
 // A library cut short after its headers kills the loader with SIGBUS, and no message.
 fn crashed(line) {
     let evidence = foreign_libraries().map(|found| `${found.variable} holds ${found.entry}, of another ROCm`);
-    if line.matches("SIGBUS|Bus error") {
+    if line.matches("SIGBUS|Bus error|signal 7") {
         let fix = "# Find it with dpkg --verify or rpm -Va, and reinstall what it came from.";
         return #{ confidence: "possible", cause: "a library's file is cut short", evidence: evidence, fix: fix };
     }
     #{ confidence: "possible", evidence: evidence }
+}
+
+// The loader searches for nothing when it is given a path, and a relative one depends on where the program ran.
+private fn missing_file(path) {
+    let fix = "# Correct the variable or option that gives this path, or restore the file.";
+    if path.starts_with("/") && paths::resolved(paths::absolute(path)) == () {
+        return proven(`${path} does not exist`, ["this user does not find it here either"]) + #{ fix: fix };
+    }
+    #{ confidence: "possible", cause: `${path} was out of the failing program's reach`, fix: fix }
+}
+
+private fn missing_library(name) {
+    let found = libraries::locate(name)?.path;
+    if found != () {
+        return #{
+            confidence: "possible",
+            cause: `${name} was not on the library path of the program that failed`,
+            evidence: [`here it is at ${found}`],
+        };
+    }
+    let unseen = `the loader does not find ${name} here`;
+    let folder = root::find().library_folders.find(|folder| paths::resolved(`${folder}/${name}`) != ());
+    if folder != () {
+        let fix = `export LD_LIBRARY_PATH=${quote(folder)}` + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}";
+        return proven(`${name} is in ${folder}, which is not on the library path`, [unseen]) + #{ fix: fix };
+    }
+    if root::find().found && is_rocm_library(name) {
+        let fix = repair::reinstall(parts::named(name)?.owner ?? "rocm");
+        return proven(`the ROCm in ${root::find().path} has no ${name}`, [unseen]) + #{ fix: fix };
+    }
+    let fix = `# Install the package that provides ${name}, or add its folder to LD_LIBRARY_PATH.`;
+    proven(`${name} is not installed, or not on the library path`, [unseen]) + #{ fix: fix }
 }
 
 private fn proven(cause, evidence) {

@@ -24,7 +24,7 @@ fn no_device(line) {
     (closed_device() ?? possible("no variable hides every GPU")) + #{ confidence: "possible" }
 }
 
-fn kfd_permission(line) {
+fn kfd_refused(line) {
     closed_device() ?? possible(`${gpus::compute_device()} opens for this user now`)
 }
 
@@ -98,10 +98,10 @@ private fn possible(observation) {
 }
 
 private fn closed_device() {
-    let problem = gpus::problem(gpus::compute_device());
+    let path = gpus::compute_device();
+    let problem = if exists(path) { gpus::problem(path) } else { gpus::absence() };
     if problem != () {
-        let fix = if problem.fix == "" { "gpucheck --pack profiler-readiness --only driver" } else { problem.fix };
-        high([`${gpus::compute_device()} does not open`]) + #{ cause: problem.detail, fix: fix }
+        high([`${path} does not open`]) + #{ cause: problem.detail, fix: problem.fix }
     }
 }
 
