@@ -28,6 +28,9 @@ fn no_profiler_lock() {
 }
 
 fn avail_enumeration() {
+    if children::find_tool(["rocprofv3-avail"]) == () {
+        return skip("there is no rocprofv3-avail: see tools.rocprofv3-avail");
+    }
     let result = children::run_tool("rocprofv3-avail", ["info", "--pmc"], 15000);
     children::judge_listing("rocprofv3-avail info --pmc", result, `^\s*Counter_Name\s*:`, "counter")
 }

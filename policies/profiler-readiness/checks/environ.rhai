@@ -82,14 +82,13 @@ fn rocprof_vars_dump() {
     pass(if settings.is_empty() { "none is set" } else { settings.join(" ") }).data("variables", variables)
 }
 
-// A container inherits the login of whoever started it, which says nothing about sudo.
 private fn invoker() {
     let name = env("SUDO_USER") ?? "";
     if name !in ["", "root"] {
         return name;
     }
-    let login = if container() == () { read_value("/proc/self/loginuid") };
-    if (login ?? "0") !in ["", "0", global::NO_LOGIN] { `the user who logged in (uid ${login})` }
+    let login = read_value("/proc/self/loginuid") ?? "0";
+    if login !in ["", "0", global::NO_LOGIN] { `the user who logged in (uid ${login})` }
 }
 
 private fn loadable(entry) {

@@ -26,7 +26,7 @@ fn version_consistency() {
     let library = release::sdk_library();
     let launcher = children::launcher_version();
     if launcher == () {
-        return skip("rocprofv3 does not tell its version, as before ROCm 7.0");
+        return skip("rocprofv3 --version gives no version: it is older than ROCm 7.0, missing or broken");
     }
     if library == launcher {
         return pass(`rocprofv3 and its library are both ${launcher}`);
@@ -43,12 +43,10 @@ fn no_mixed_rocm() {
     if foreign.is_empty() {
         return pass(healthy);
     }
-    let kept = paths::listed_in("LD_LIBRARY_PATH").filter(|folder| !foreign.some(|found| found.entry == folder));
     let verdicts = foreign.map(|found| {
-        let value = if found.variable == "LD_LIBRARY_PATH" { kept.join(":") } else { rocm.path };
         warn(`${found.variable} leads to the ROCm in ${found.tree}, not to ${rocm.path}`)
             .on(found.entry)
-            .fix(if value == "" { `unset ${found.variable}` } else { `export ${found.variable}=${quote(value)}` })
+            .fix(redirect(found.variable))
             .action("configure")
     });
     combine(verdicts, healthy)
@@ -72,6 +70,19 @@ fn metrics_path() {
     warn(`ROCPROFILER_METRICS_PATH (${overrides.join(":")}) has no ${sought}, so ${effect}`)
         .fix("unset ROCPROFILER_METRICS_PATH")
         .action("configure")
+}
+
+private fn redirect(variable) {
+    let rocm = root::find();
+    if variable == "PATH" {
+        return `export PATH=${quote(`${rocm.path}/bin`)}:"$PATH"`;
+    }
+    if variable != "LD_LIBRARY_PATH" {
+        return `export ${variable}=${quote(rocm.path)}`;
+    }
+    let foreign = root::foreign_entries().map(|found| found.entry);
+    let kept = paths::listed_in(variable).filter(|folder| folder !in foreign);
+    if kept.is_empty() { `unset ${variable}` } else { `export ${variable}=${quote(kept.join(":"))}` }
 }
 
 // Later releases still ship the XML files, unused. Which release brought config.yaml is not known.

@@ -35,6 +35,11 @@ fn foreign_entries() {
             entries.push(#{ variable: variable, entry: prefix, tree: layout::tree(prefix) });
         }
     }
+    // Such a variable outranks PATH in the search, but the launcher takes its libraries from its own prefix.
+    let launcher = if rocm.source in root_variables() { launcher_prefix() };
+    if launcher != () {
+        entries.push(#{ variable: "PATH", entry: `${launcher}/bin`, tree: layout::tree(launcher) });
+    }
     entries.filter(|entry| rocm.found && entry.tree != () && entry.tree != rocm.tree)
 }
 
@@ -46,7 +51,7 @@ private fn root_variables() {
 private fn discover() {
     first_installation(own_prefix(), "location of gpucheck")
         ?? root_variables().find_map(|name| first_installation([paths::named_by(name)], name))
-        ?? first_installation([prefix_of(paths::on_path("rocprofv3"))], "rocprofv3 on PATH")
+        ?? first_installation([launcher_prefix()], "rocprofv3 on PATH")
         ?? first_installation(importable_wheels(), "Python package")
         ?? first_installation(["/opt/rocm"], "default location")
         ?? first_installation(newest_first("/opt/rocm/core*"), "default location")
@@ -86,7 +91,8 @@ private fn own_prefix() {
     if beside_launcher && !paths::within(program, "/usr") { [parent(parent(program))] } else { [] }
 }
 
-private fn prefix_of(program) {
+private fn launcher_prefix() {
+    let program = paths::on_path("rocprofv3");
     if program != () { parent(parent(paths::resolved(program) ?? program)) }
 }
 
