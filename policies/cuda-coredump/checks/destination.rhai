@@ -20,6 +20,12 @@ fn writable() {
     if template::is_private(path) {
         return unknown(`${path} is a different file for each process`);
     }
+    if template::is_out_of_sight(path) {
+        return unknown(`${parent(path)} does not exist here, but may in the process's own mounts`);
+    }
+    if path in ["/dev/null", "/dev/zero"] {
+        return job::needs_restart(warn(`dumps go to ${path}, and so are thrown away`), move());
+    }
     let obstacle = obstacle(path);
     if obstacle == () {
         let streamed = if stat(path)?.kind == "pipe" { ", a FIFO, which needs a reader by then" };
@@ -35,8 +41,7 @@ fn room() {
     }
     let folder = parent(template::expand(template::file()));
     let free_mib = free_space(folder) / global::MIB;
-    let sizes = gpus::survey().gpus.map(|gpu| gpu.memory_mib ?? 0);
-    let largest_mib = sizes.reduce(|largest, size| max(largest, size), 0);
+    let largest_mib = full_dump_mib();
     let free = `${folder} has ${size(free_mib)} free`;
     if free_mib < param("min_free_mib") {
         let verdict = fail(`${free}, and even a small dump takes about ${size(param("min_free_mib"))}`);
@@ -78,7 +83,7 @@ fn unique_name() {
 
 private fn piped(template) {
     if template.matches("%[hpt]") {
-        let verdict = warn(`%h, %p and %t are not filled in for a command, so ranks may share one file: ${template}`);
+        let verdict = warn(`%h, %p and %t are not expanded for a command, so ranks may share one file: ${template}`);
         return job::needs_restart(verdict, "# Have the command name its own output, as with $(hostname) and $$.");
     }
     pass(`dumps are piped to a shell command: ${template}`)
@@ -100,6 +105,14 @@ private fn obstacle(path) {
 private fn is_streamed() {
     let template = template::file();
     template.starts_with("|") || stat(template::expand(template))?.kind in ["pipe", "device"]
+}
+
+/// The most that a full dump can hold, or 0 if it is unknown. A job that has yet to start may fill its GPU.
+private fn full_dump_mib() {
+    let gpus = gpus::survey().gpus;
+    let used = gpus.reduce(|most, gpu| max(most, gpu.used_mib ?? 0), 0);
+    let running = driver::library("libcuda")?.source == "loaded";
+    if running && used > 0 { used } else { gpus.reduce(|most, gpu| max(most, gpu.memory_mib ?? 0), 0) }
 }
 
 private fn includes_memory() {

@@ -11,6 +11,12 @@ fn visible() {
     if job == () {
         return fail(`there is no process ${pid}`).fix("nvidia-smi --query-compute-apps=pid,name --format=csv");
     }
+    // A first thread that has ended shows the same state while the others run on.
+    if status_field("State") == "Z" && status_field("Threads") == "1" {
+        return fail(`process ${pid} has ended, and only waits for its parent to collect it`)
+            .fix("# Look for a dump that it left, or run it again.")
+            .action("none");
+    }
     if job.env == () || job.libraries == () {
         return unknown(`process ${pid}, of uid ${job.user.uid}, is closed to this user: run gpucheck under sudo`);
     }
@@ -28,12 +34,15 @@ fn other_tools() {
         let verdict = warn(`dumps are not supported beside another tool, and CUDA_INJECTION64_PATH is ${injected}`);
         return job::needs_restart(verdict, "unset CUDA_INJECTION64_PATH");
     }
-    let pid = param("pid");
-    let tracer = if pid != () { read_value(`/proc/${pid}/status`)?.capture(`^TracerPid:\s*([1-9]\d*)`) };
-    if tracer != () && processes("^cuda-gdb").some(|debugger| `${debugger.pid}` == tracer) {
+    let tracer = if param("pid") != () { status_field("TracerPid") };
+    if tracer != () && tracer != "0" && processes("^cuda-gdb").some(|debugger| `${debugger.pid}` == tracer) {
         return warn(`cuda-gdb (pid ${tracer}) is attached, so the driver writes no dump by itself`)
             .fix("# Use generate-core-file in cuda-gdb, or detach it.")
             .action("none");
     }
     pass("no debugger or profiler is in the way")
+}
+
+private fn status_field(name) {
+    read_value(`/proc/${param("pid")}/status`)?.capture(`^${name}:\s*(\w+)`)
 }

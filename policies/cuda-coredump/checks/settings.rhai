@@ -18,14 +18,15 @@ fn enabled() {
         `export CUDA_COREDUMP_FILE="$PWD/core_%h_%p_%t.nvcudmp"`,
         "# To dump a hung program on demand, also: export CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1",
     ];
-    let verdict = warn("GPU core dumps are off, unless the program turns them on with cuCoredumpSetAttribute");
+    let whose = if param("pid") != () { ` in process ${param("pid")}` };
+    let verdict = warn(`GPU core dumps are off${whose}, unless the program turns them on with cuCoredumpSetAttribute`);
     job::needs_restart(verdict, exports.join("\n"))
 }
 
 fn variables() {
     let values = job::current().env;
     let known = catalog::variables();
-    let names = values.keys().filter(|name| name.matches("COR.*DUMP"));
+    let names = values.keys().filter(|name| name.matches("COR.*DUMP") || name in known);
     if names.is_empty() {
         return skip("no core dump variable is set");
     }
@@ -40,7 +41,8 @@ fn flags() {
         return skip("CUDA_COREDUMP_GENERATION_FLAGS is not set");
     }
     let known = catalog::flags();
-    let corrected = flags.map(|flag| if flag in known { flag } else { catalog::meant(flag, known.keys()) });
+    let words = flags.join(",").captures(`[^,;:\s]+`).map(|groups| groups[0]);
+    let corrected = words.map(|flag| if flag in known { flag } else { catalog::meant(flag, known.keys()) });
     let usable = corrected.filter(|flag| flag != () && flag != "log_only" && !too_new(flag));
     each(flags, `this driver takes ${flags.join(", ")}`, |flag| {
         let problem = flag_problem(flag, known);
@@ -62,13 +64,13 @@ private fn misspelt(name, value) {
 private fn judge_variable(name, value, entry) {
     let version = driver::version();
     if release::since(version, entry.get("removed")) {
-        superseded(name, value, entry.replacement, `was removed in driver ${entry.removed}, and ${version} ignores it`)
+        superseded(name, value, entry, `was removed in ${release::named(entry.removed)}, and ${version} ignores it`)
     } else if "boolean" in entry && value != "0" && value != "1" {
         let meant = if value.matches(`(?i)\A(false|no|off)\z`) { 0 } else { 1 };
         let verdict = warn(`${name} is ${quote(value)}, but only 0 and 1 are documented`);
         job::needs_restart(verdict, `export ${name}=${meant}`)
     } else if release::since(version, entry.get("deprecated")) {
-        superseded(name, value, entry.replacement, `is deprecated since driver ${entry.deprecated}`)
+        superseded(name, value, entry, `is deprecated since ${release::named(entry.deprecated)}`)
     } else if release::before(version, entry.get("since")) {
         warn(`${name} needs driver ${entry.since}, and this is ${version}`)
             .fix("# Update the driver.")
@@ -78,8 +80,12 @@ private fn judge_variable(name, value, entry) {
     }
 }
 
-private fn superseded(name, value, replacement, fate) {
+private fn superseded(name, value, entry, fate) {
     let steps = [`unset ${name}`];
+    let replacement = entry.get("replacement");
+    if replacement == () {
+        return job::needs_restart(warn(`${name} ${fate}`), steps[0]);
+    }
     if value == replacement.value {
         steps.push(export_flags(job::flags() + replacement.flags.filter(|flag| !too_new(flag))));
     }
@@ -87,12 +93,14 @@ private fn superseded(name, value, replacement, fate) {
 }
 
 private fn flag_problem(flag, known) {
-    if !(flag in known) {
+    if flag.matches(`[;:\s]`) {
+        `the driver ignores the unknown flag ${quote(flag)}: flags are separated by commas alone`
+    } else if !(flag in known) {
         let meant = catalog::meant(flag, known.keys());
         let hint = if meant != () { `: it is probably ${meant}, misspelt` };
         `the driver ignores the unknown flag ${quote(flag)}${hint}`
     } else if too_new(flag) {
-        `driver ${driver::version()} may ignore ${flag}, which is known from driver ${known[flag]} on`
+        `driver ${driver::version()} may ignore ${flag}, which is known from ${release::named(known[flag])} on`
     } else if flag == "log_only" {
         let heard = job::variable("CUDA_LOG_FILE") != () || job::variable("CUDA_COREDUMP_SHOW_PROGRESS") == "1";
         let silence = if !heard { ", and no log either without CUDA_LOG_FILE or CUDA_COREDUMP_SHOW_PROGRESS=1" };

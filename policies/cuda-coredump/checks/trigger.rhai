@@ -35,6 +35,11 @@ fn pipe() {
     if param("pid") != () && find_pipe(template) != () {
         return existing_pipe(find_pipe(template));
     }
+    if template::is_out_of_sight(path) {
+        return warn(`the trigger pipe ${path} does not exist here, but may in the process's own mounts`)
+            .fix(list_open_files())
+            .action("none");
+    }
     if shares_closed_folder(path) {
         return warn(`the trigger pipe ${path} cannot exist either, for the reason in destination.writable`);
     }
@@ -53,15 +58,19 @@ fn pipe() {
             .fix(elsewhere)
             .action("configure");
     }
-    ready(path.replaced("%p", "PID").replaced("%t", "TIME"))
+    ready(path.replaced("%p", "PID").replaced("%t", "TIME"), "with the program's PID filled in, this")
 }
 
 private fn turned_off() {
     let pid = param("pid");
-    if pid == () {
-        return skip("manual dumps are off; CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1 turns them on");
-    }
     let setting = "CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1";
+    if pid == () && job::variable("CUDA_COREDUMP_PIPE") != () {
+        let verdict = warn(`CUDA_COREDUMP_PIPE is set, but no pipe is made without ${setting}`);
+        return job::needs_restart(verdict, `export ${setting}`);
+    }
+    if pid == () {
+        return skip(`manual dumps are off; ${setting} turns them on`);
+    }
     let verdict = warn(`process ${pid} started without ${setting}, so it has no trigger pipe`);
     job::needs_restart(verdict, [instead(), "# For the next run:", `export ${setting}`].join("\n"))
 }
@@ -88,7 +97,10 @@ private fn find_pipe(template) {
 }
 
 private fn existing_pipe(path) {
-    if stat(path)?.kind == "pipe" { ready(path) } else { no_pipe(path, "it is a plain file, as an early write leaves") }
+    if stat(path)?.kind != "pipe" {
+        return no_pipe(path, "a plain file has its name, as a write before the program started CUDA leaves");
+    }
+    ready(path, "this")
 }
 
 private fn shares_closed_folder(path) {
@@ -97,24 +109,30 @@ private fn shares_closed_folder(path) {
 }
 
 private fn why_absent() {
-    if driver::library("libcuda").source == "loaded" {
-        "it was removed, or made under an earlier working folder"
-    } else {
+    if driver::library("libcuda").source != "loaded" {
         "the driver makes it only when the program starts CUDA"
+    } else if job::has_own_mounts() {
+        "it was removed, or can be reached only from inside the process's container"
+    } else {
+        "it was removed, or made under an earlier working folder"
     }
 }
 
 private fn no_pipe(path, cause) {
     let pid = param("pid");
     fail(`the trigger pipe of process ${pid} does not exist at ${path}: ${cause}`)
-        .fix(`ls -l /proc/${pid}/fd   # shows the pipe, if the process has one open` + "\n" + instead())
+        .fix([list_open_files(), instead()].join("\n"))
         .action("restart-job")
 }
 
+private fn list_open_files() {
+    `ls -l /proc/${param("pid")}/fd   # shows the pipe, if the process has one open`
+}
+
 // The command is in the detail and not the remedy, since remedies get pasted without a second look.
-private fn ready(path) {
+private fn ready(path, opening) {
     let command = `dd if=/dev/zero of=${quote(path)} bs=1M count=1`;
-    pass(`this dumps the GPU and then ends the process: ${command}`).data("pipe", path)
+    pass(`${opening} dumps the GPU and then ends the process: ${command}`).data("pipe", path)
 }
 
 private fn instead() {

@@ -23,6 +23,7 @@ fn variables() {
         CUDA_COREDUMP_LOAD_TIMEOUT: #{},
         CUDA_COREDUMP_PIPE: #{},
         CUDA_COREDUMP_SHOW_PROGRESS: #{ boolean: true },
+        CUDBG_USE_LEGACY_DEBUGGER: #{ boolean: true, removed: 580 },
     }
 }
 

@@ -33,7 +33,7 @@ fn supply(name, version) {
     }
     let install = distro::install(packages(name, release::series(version)));
     if container::runtime() == () {
-        return `${install}   # at version ${version}`;
+        return `${install}   # at version ${version}; if it is there already, reinstall it`;
     }
     let file = `${name}.so.${version}`;
     let mount = `HOST_FOLDER/${file}:${parent(path)}/${name}.so.1`;

@@ -3,7 +3,8 @@
 import "gpucheck/pci" as pci;
 
 /// `#{ gpus, problem }`. When the array `gpus` is empty, `problem` is the verdict on why.
-/// A GPU is `#{ subject, name, architecture, device_id, memory_mib, display, vgpu }`; the middle three may be `()`.
+/// A GPU is `#{ subject, name, architecture, device_id, memory_mib, used_mib, display, vgpu }`.
+/// Its architecture and its numbers may be `()`.
 fn survey() {
     once("gpus", || {
         if which("nvidia-smi") == () {
@@ -55,6 +56,7 @@ private fn describe(gpu) {
         architecture: if architecture != () && !architecture.matches("N/A|Unknown|GPU|Permissions") { architecture },
         device_id: if device_id != () { integer(`0x${device_id}`) },
         memory_mib: gpu.number("fb_memory_usage/total"),
+        used_mib: gpu.number("fb_memory_usage/used"),
         display: gpu.text("display_active") == "Enabled",
         vgpu: gpu.text("gpu_virtualization_mode/virtualization_mode") == "VGPU",
     }

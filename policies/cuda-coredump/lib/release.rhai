@@ -11,6 +11,11 @@ fn cuda(version) {
     if version != () { versions.get(series(version)) }
 }
 
+/// The series `first` (an integer) in words, as `"driver 580 (CUDA 13.0)"`. NVIDIA's manuals date by the latter.
+fn named(first) {
+    `driver ${first} (CUDA ${cuda(`${first}`)})`
+}
+
 /// The first number of `version`, as text.
 fn series(version) {
     version.split(".")[0]

@@ -30,6 +30,11 @@ fn is_private(path) {
     path.matches(`\A/+(proc|dev/+(fd|std(in|out|err)))(/|\z)`)
 }
 
+/// Whether the folder of `path` is missing here, while the process has mounts of its own that may hold it.
+fn is_out_of_sight(path) {
+    job::has_own_mounts() && !exists(parent(path))
+}
+
 /// Why the job cannot make a file at `path`, a result of `expand`, as `#{ detail, fix }`, or `()` if it can.
 fn obstacle(path) {
     let folder = parent(path);
