@@ -43,6 +43,9 @@ fn dcgm() {
 
 fn lock_file() {
     let folder = env("TMPDIR")?.capture(`\A/.*`) ?? "/tmp";
+    if folder.starts_with("/proc/") {
+        return skip(`TMPDIR is ${folder}, which depends on the process`);
+    }
     let path = `${folder}/nsight-compute-lock`;
     let lock = stat(path);
     if lock != () && !access(path, "w") {

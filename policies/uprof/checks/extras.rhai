@@ -62,14 +62,15 @@ private fn judge_power_driver() {
     let feature = "power profiling";
     let major = read_int("/proc/AMDPowerProfiler/device");
     let install = `sudo ${cli::command("AMDPowerProfilerDriver.sh")} install`;
-    if major == () {
+    if major == () && !exists("/sys/module/AMDPowerProfiler") {
         let unsigned = if locked_down() { ", and kernel lockdown refuses it unless it is signed" };
         let fix = install + "\n# That script exits 0 even when the build fails, so run this check again.";
         return closed(feature, `the AMDPowerProfiler driver is not loaded${unsigned}`, container::on_host(fix));
     }
     let device = global::POWER_DEVICE;
     if !exists(device) {
-        let fix = `sudo mknod -m 666 ${device} c ${major} 0` + "\n# udev does not make it: repeat that at each boot.";
+        let make = if major == () { install } else { `sudo mknod -m 666 ${device} c ${major} 0` };
+        let fix = make + "\n# udev does not make it: repeat that at each boot.";
         return closed(feature, `the driver is loaded, but there is no ${device}`, provide(device, fix));
     }
     if !access(device, "rw") {

@@ -45,7 +45,7 @@ fn next_step() {
     if scopes::attach() != () {
         return skip("the kernel refuses the process, and that comes first");
     }
-    pass(`${trace::accepted()}; if a timer profile still ends in 0x80004005, strace shows the real error`)
+    pass(`${trace::accepted()}; if one still ends in 0x80004005, strace shows the real error`)
         .fix("# Only if uProf fails:\n" + trace::next_step())
 }
 

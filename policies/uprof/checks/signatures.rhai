@@ -21,6 +21,10 @@ fn paranoid_refusal(line) {
     confirmed(scopes::kernel() ?? if !line.matches("(?i)count mode") { scopes::system() })
 }
 
+fn perf_refused(line) {
+    confirmed(scopes::launch() ?? scopes::kernel() ?? scopes::system())
+}
+
 fn no_kernel_samples(line) {
     confirmed(scopes::kernel())
 }

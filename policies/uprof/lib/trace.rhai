@@ -6,7 +6,8 @@ import "lib/cli" as cli;
 fn accepted() {
     let pid = param("pid");
     let subject = if pid == () { "this user's own programs" } else { `process ${pid}` };
-    `the kernel accepted the same request, a perf event on ${subject}, so permissions are not the obstacle`
+    let request = `the same request, a perf event on ${subject}`;
+    `the kernel accepted ${request}, so permissions are not the obstacle to a timer profile`
 }
 
 /// A remedy that shows the error number which uProf hides behind 0x80004005.
