@@ -172,3 +172,23 @@ fn the_node_exporter_serves_the_metrics() {
     }
     assert!(served[0].1.contains("gpucheck_check_status{check=\"site.c1\",pack=\"site\",status=\"fail\"} 1\n"));
 }
+
+#[test]
+fn a_waived_finding_is_visible_in_every_format() {
+    let both = r#"combine([fail("slow").on("gpu0"), OTHER.on("gpu1")], "fine")"#;
+    for (other, code, junit) in [
+        (PASS, 0, &["site.c0 skipped", "site.c1 system-out"][..]),
+        (FAIL, 1, &["site.c0 failure", "site.c0 [gpu0] skipped", "site.c1 system-out"]),
+    ] {
+        let scratch = site(&[&both.replace("OTHER", other), PASS]);
+        let waiver = "[[waiver]]\ncheck = 'site.c0'\ndevice = 'gpu0'\nreason = 'ticket 7'\nexpires = 2999-01-01\n";
+        let config = ["--config", &scratch.write("policy.toml", waiver)];
+        run(&scratch, "html", &config).exits(code).says(&["class=\"badge waived\"", "ticket 7"]);
+        run(&scratch, "nagios", &config).exits(2 * code).says(&["1 waived", "waived=1", "[waived] site.c0: gpu0: "]);
+        run(&scratch, "npd", &config).exits(code).says(&["waived"]);
+        run(&scratch, "prometheus", &config).says(&[r#"subject="gpu0",status="skip",skip_reason="waived""#]);
+        assert_eq!(cases(&run(&scratch, "junit", &config).says(&["ticket 7"]).stdout), junit);
+        scratch.write("report.json", run(&scratch, "json", &config).stdout);
+        scratch.gpucheck(&["fleet", "report.json"]).exits(code).says(&["[WAIVED] site/site.c0", "ticket 7"]);
+    }
+}
