@@ -64,7 +64,7 @@ fn as_srun_forwards(output: &str, label: Option<String>) -> Vec<Vec<u8>> {
 }
 
 /// A pack whose report is over 50 KB, with strings too long for any line, and the machines `n1` and on.
-fn large_site(machines: usize) -> Scratch {
+pub(crate) fn large_site(machines: usize) -> Scratch {
     let scratch = Scratch::new();
     let many =
         r#"let all = []; for i in 0..700 { all.push(`${i} on ${read("/name")}`) } pass("fine").data("all", all)"#;
@@ -78,7 +78,7 @@ fn large_site(machines: usize) -> Scratch {
 }
 
 #[track_caller]
-fn assert_each_node_burns(view: &Value, count: usize) {
+pub(crate) fn assert_each_node_burns(view: &Value, count: usize) {
     assert_eq!(view["damaged"], json!([]));
     assert_eq!(view["failed"], json!({ "count": count, "hosts": format!("n[1-{count}]") }));
     for said in view["causes"][0]["details"].as_array().unwrap() {

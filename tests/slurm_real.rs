@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::Child;
 
+use crate::fleet::{assert_each_node_burns, large_site};
 use crate::slurm::until;
 use crate::support::{BINARY, Outcome, Scratch, have, have_root, source};
 
@@ -113,4 +114,16 @@ fn srun_feeds_the_fleet_view() {
     let pipeline = format!("srun {BINARY} --format json | {BINARY} fleet");
     cluster.sh(&pipeline).exits(0).says(&["1 node"]);
     cluster.sh(&format!("touch fault; {pipeline}")).exits(1).says(&["n1", "site.ecc", "3 errors"]);
+}
+
+#[test]
+fn large_reports_survive_srun_mixing_its_tasks() {
+    let Some(cluster) = Cluster::start("many tasks of srun into the fleet view", "none") else { return };
+    let site = large_site(12);
+    let task = "--pack ./site --replay n$((SLURM_PROCID + 1)).toml --format json";
+    for label in ["", "--label"] {
+        let srun = format!("srun --overcommit --ntasks 12 {label} --chdir {} sh -c '{BINARY} {task}'", site.path(""));
+        let outcome = cluster.sh(&format!("{srun} 2>&1 | {BINARY} fleet --format json"));
+        assert_each_node_burns(&outcome.exits(1).json(), 12);
+    }
 }

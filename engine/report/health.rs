@@ -69,7 +69,7 @@ impl CheckReport {
     /// The worst that can be said of it. A pass with a waived finding is no plain pass.
     pub(crate) fn standing(&self) -> Standing {
         let own = Standing::of(self.status, self.skip_reason);
-        if self.waived().next().is_some() { own.max(Standing::Waived) } else { own }
+        if self.is_waived() { own.max(Standing::Waived) } else { own }
     }
 
     pub(crate) fn waived(&self) -> impl Iterator<Item = &Finding> {
