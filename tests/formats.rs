@@ -182,7 +182,7 @@ fn a_waived_finding_is_visible_in_every_format() {
     ] {
         let scratch = site(&[&both.replace("OTHER", other), PASS]);
         let waiver = "[[waiver]]\ncheck = 'site.c0'\ndevice = 'gpu0'\nreason = 'ticket 7'\nexpires = 2999-01-01\n";
-        let config = ["--config", &scratch.write("policy.toml", waiver)];
+        let config = ["--config", &scratch.write("policy.toml", format!("packs = ['./site']\n{waiver}"))];
         run(&scratch, "html", &config).exits(code).says(&["class=\"badge waived\"", "ticket 7"]);
         run(&scratch, "nagios", &config).exits(2 * code).says(&["1 waived", "waived=1", "[waived] site.c0: gpu0: "]);
         run(&scratch, "npd", &config).exits(code).says(&["waived"]);
