@@ -206,5 +206,5 @@ fn hook(program: &Program, script: &str, function: &str) -> Option<Value> {
         (detail, pack) if verdict.status == Status::Error => tracing::warn!("{pack}: {function}() broke: {detail}"),
         (detail, pack) => tracing::debug!("{pack}: {function}(): {detail}"),
     };
-    result.inspect_err(log).ok()
+    result.inspect_err(|verdict| log(verdict)).ok()
 }

@@ -59,10 +59,10 @@ impl Program {
     }
 
     /// Calls `applies()` or `facts()`.
-    pub(crate) fn ask(&self, script: &str, function: &str) -> Result<serde_json::Value, Verdict> {
+    pub(crate) fn ask(&self, script: &str, function: &str) -> Result<serde_json::Value, Box<Verdict>> {
         let host = self.host(function, limits::CHECK_TIMEOUT);
         let result = self.scripts.call_for_value(&host, script, function, None);
-        result.map_err(|stop| conclude(Err(stop), &host.trail(), limits::CHECK_TIMEOUT))
+        result.map_err(|stop| conclude(Err(stop), &host.trail(), limits::CHECK_TIMEOUT).into())
     }
 }
 

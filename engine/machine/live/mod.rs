@@ -68,6 +68,11 @@ impl Live {
         Ok(path)
     }
 
+    fn keep_temp_dir(&self, owner: &str) -> Result<(), Fault> {
+        let kept = lock(&self.temp_dirs).remove(owner).map(TempDir::keep);
+        kept.map(drop).ok_or_else(|| Fault::denied("there is no temporary folder to keep: call temp_dir() first"))
+    }
+
     fn platform(&self) -> Platform {
         let platform = platform::detect(self);
         // With a host's files mounted, it is the host that is judged, not the container around us.
@@ -94,7 +99,7 @@ impl Source for Live {
             Request::FreeSpace(path) => self.files.free_space(path)?.into(),
             Request::TempFile(folder) => self.files.temp_file(folder)?.into(),
             Request::TempDir { owner } => self.temp_dir(owner)?.into(),
-            Request::KeepTempDir { owner } => drop(lock(&self.temp_dirs).remove(owner).map(TempDir::keep)).into(),
+            Request::KeepTempDir { owner } => self.keep_temp_dir(owner)?.into(),
             Request::Open(path) => self.files.open_device(path)?.into(),
             Request::ReadDevice { path, offset, length } => {
                 Answer::Bytes(self.files.read_device(path, *offset, *length)?.into())
