@@ -7,6 +7,10 @@ import "lib/smi" as smi;
 fn remapped_rows() {
     smi::each_gpu("no remapping failed or is pending", |gpu| {
         let failed = reading::flag(gpu, "remapped_rows/remapped_row_failure");
+        if failed == true {
+            let verdict = fail("row remapping has failed, so memory with uncorrectable errors stays in use");
+            return remedy::ticket(verdict, replacement_advice());
+        }
         let pending = reading::flag(gpu, "remapped_rows/remapped_row_pending");
         if failed == () && pending == () {
             let under_mig = reading::flag(gpu, "mig_mode/current_mig") == true;
@@ -15,9 +19,7 @@ fn remapped_rows() {
         let count = reading::amount(gpu, "remapped_rows/remapped_row_unc");
         let rows = `${if count == () { "rows" } else { plural(count, "row") }} remapped for uncorrectable errors`;
         let spent = reading::amount(gpu, "remapped_rows/row_remapper_histogram/row_remapper_histogram_none") ?? 0;
-        if failed == true {
-            remedy::ticket(fail(`row remapping has failed, with ${rows}`), replacement_advice())
-        } else if pending == true {
+        if pending == true {
             remedy::reset(warn(`a row remapping is pending until the next reset, with ${rows}`), gpu)
         } else if spent > 0 {
             let verdict = warn(`no spare row is left for remapping in ${plural(spent, "memory bank")}`);

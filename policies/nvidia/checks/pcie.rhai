@@ -42,7 +42,8 @@ private fn judge_link(gpu, widest) {
     }
     let best = reading::amount(gpu, `${generation_path()}/max_link_gen`) ?? generation;
     let load = reading::amount(gpu, "utilization/gpu_util") ?? 0;
-    let saves_power = !(reading::text(gpu, "performance_state") ?? "P0").matches("^P[0-2]$");
+    let state = reading::text(gpu, "performance_state") ?? "P0";
+    let saves_power = load < saturated_percent() && !state.matches("^P[0-2]$");
     let expected = param("expected_pcie_width");
     let link = `PCIe Gen${generation} x${width}`;
     if expected != () && width < expected {
@@ -61,4 +62,6 @@ private fn judge_link(gpu, widest) {
 private fn generation_path() { "pci/pci_gpu_link_info/pcie_gen" }
 private fn width_path() { "pci/pci_gpu_link_info/link_widths/current_link_width" }
 private fn busy_percent() { 50 }
+/// A desktop can keep a GPU half busy in a low power state, but a saturated GPU should have left it.
+private fn saturated_percent() { 90 }
 private fn reseat_advice() { "Check the slot and its BIOS settings, and have the GPU and its riser reseated." }

@@ -6,7 +6,18 @@ import "lib/reading" as reading;
 /// How many errors `gpu` could not correct, or `()` if it does not say.
 fn uncorrectable(gpu, period) {
     let names = ["dram_uncorrectable", "sram_uncorrectable", "sram_uncorrectable_parity", "sram_uncorrectable_secded"];
-    count(gpu, period, names, "double_bit")
+    try {
+        return count(gpu, period, names, "double_bit");
+    } catch (error) {
+        // One garbled counter must not hide the errors in another.
+        let counters = gpu.xml.all(`ecc_errors/${period}/${names.join("|")}`);
+        let legible = counters.map(|counter| integer(counter.text("")?.capture("^\\d+$") ?? "0"));
+        let sum = legible.reduce(|sum, found| sum + found, 0);
+        if sum == 0 {
+            throw error;
+        }
+        return sum;
+    }
 }
 
 /// How many errors `gpu` corrected, or `()` if it does not say.

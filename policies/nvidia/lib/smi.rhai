@@ -53,9 +53,12 @@ fn each_gpu(healthy, judge) {
     if gpus.is_empty() { no_gpu() } else { each(gpus, healthy, judge) }
 }
 
-/// The verdict of a check that needs the report when there is none.
+/// The verdict of a check that needs the report when there is none. Unless smi.answers fails for that, only
+/// the incomplete report shows that the node was not judged.
 fn no_report() {
-    unknown("nvidia-smi gave no report; see smi.answers")
+    let query = outputs()?.query;
+    let reason = "nvidia-smi gave no report; see smi.answers";
+    if query == () || query.ok || query.truncated { unknown(reason) } else { skip(reason) }
 }
 
 /// The verdict of a check that needs a GPU when none answers.
