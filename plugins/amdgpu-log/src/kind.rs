@@ -31,6 +31,7 @@ pub enum Kind {
     UnknownSymbol,
     FirmwareAbsent,
     InitFailed,
+    InitLackedFirmware,
     EngineFailed,
     ComputeRefused,
     ResetFailed,
@@ -94,6 +95,7 @@ impl Kind {
             Throttled => hardware(Warn, "throttled", COOL),
             UnknownSymbol => hardware(Fail, "amdgpu needs a module that this kernel lacks", INSTALL_MODULES),
             InitFailed => hardware(Fail, "initialisation failed", POWER_CYCLE),
+            InitLackedFirmware => hardware(Fail, "initialisation failed for lack of firmware", INSTALL_FIRMWARE),
             EngineFailed => hardware(Fail, "an engine failed to start", POWER_CYCLE),
             ComputeRefused => hardware(Fail, "the compute driver (KFD) refused the GPU", POWER_CYCLE),
             ResetFailed => hardware(Fail, "not recovered by a reset", POWER_CYCLE),
@@ -122,6 +124,16 @@ impl Kind {
         matches!(self, FatalInterrupt | Uncorrectable | PoisonConsumed)
     }
 
+    /// Whether it can be the reason that the driver gave a GPU up.
+    pub fn stops_a_start(self) -> bool {
+        matches!(self, InitFailed | InitLackedFirmware | EngineFailed | SelfTest | BadPageLimit | SmuSilent | Xgmi)
+    }
+
+    /// Whether the driver logs it for a GPU that has left the bus.
+    pub fn follows_a_loss(self) -> bool {
+        matches!(self, LostFromBus | SmuSilent | EngineFailed | ResetFailed)
+    }
+
     /// Whether it is over once the driver has brought the GPU up after all.
     pub fn ends_at_start(self) -> bool {
         matches!(self, UnknownSymbol | InitFailed)
@@ -148,6 +160,8 @@ const INSTALL_MODULES: Remedy = (
     Action::Configure,
     "# On Ubuntu, install linux-modules-extra for this kernel. Elsewhere, update the kernel and driver together.",
 );
+const INSTALL_FIRMWARE: Remedy =
+    (Action::Configure, "# Install the driver's firmware (amdgpu-dkms-firmware, or linux-firmware), and reboot.");
 const RERUN: Remedy = (
     Action::RestartJob,
     "# Run the job again: a job can hang a healthy GPU. If other jobs hang it too, send your vendor this bundle:\n\

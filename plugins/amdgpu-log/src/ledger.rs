@@ -79,6 +79,9 @@ impl Ledger {
         for cause in [Kind::EngineFailed, Kind::FirmwareAbsent] {
             self.fold(cause, Kind::InitFailed, |cause, failure| {
                 failure.evidence = format!("{}; {}", cause.evidence, failure.evidence);
+                if cause.kind == Kind::FirmwareAbsent {
+                    failure.kind = Kind::InitLackedFirmware;
+                }
             });
         }
         self.incidents

@@ -13,12 +13,13 @@ pub fn reporting_check(incident: &Incident) -> Option<&'static str> {
     let on_device = |shows: fn(&str) -> bool| incident.device.as_deref().is_some_and(shows);
     match incident.kind {
         Kind::UnknownSymbol if host::exists("/sys/module/amdgpu") == Ok(false) => Some("driver.loaded"),
-        Kind::InitFailed | Kind::SelfTest | Kind::BadPageLimit if on_device(is_unbound) => Some("driver.bound"),
+        kind if kind.stops_a_start() && on_device(is_unbound) => Some("driver.bound"),
+        kind if kind.follows_a_loss() && on_device(reads_as_gone) => Some("pcie.link"),
         Kind::BadPageLimit if on_device(has_too_many_bad_pages) => Some("pages.retired"),
         Kind::ComputeRefused if lacks_compute_node() == Some(true) => Some("driver.compute"),
-        Kind::LostFromBus if on_device(reads_as_gone) => Some("pcie.link"),
         Kind::PcieFatal if on_device(has_fatal_pcie_errors) => Some("pcie.aer"),
         Kind::Uncorrectable | Kind::PoisonConsumed => uncorrectable_check(incident.device.as_deref()?),
+        Kind::Xgmi => uncorrectable_check(incident.device.as_deref()?).filter(|check| *check == "xgmi.errors"),
         Kind::FatalInterrupt | Kind::RasReset => bound_gpus()?.iter().find_map(|gpu| uncorrectable_check(gpu)),
         _ => None,
     }

@@ -54,6 +54,8 @@ const PATTERNS: &[(Meaning, &[&str])] = &[
     (Of(QueueHang), &["Queues reset on process"]),
     (Meaning::Culprit, &["process * pid ", "Process * pid "]),
     (Ignored, &[" 0 new *hardware errors", " 0 uncorrectable hardware", " 0 deferred hardware"]),
+    // The count can follow the event number with no space.
+    (Ignored, &["}0 *hardware errors"]),
     (Of(FatalInterrupt), &["uncorrectable hardware error(ERREVENT"]),
     (Of(Uncorrectable), &["uncorrectable hardware errors detected"]),
     (Of(Deferred), &["deferred hardware errors detected", "Poison is created"]),
@@ -87,6 +89,8 @@ const PATTERNS: &[(Meaning, &[&str])] = &[
     (Of(Overheated), &["GPU over temperature range", "Critical Temperature Fault"]),
     (Of(Throttled), &["GPU is throttled", "thermal throttling temperature reached"]),
     (Of(UnknownSymbol), &["amdgpu: Unknown symbol"]),
+    // The firmware of the trusted applications is optional.
+    (Ignored, &["Direct firmware load for amdgpu/*_ta.bin"]),
     (Of(FirmwareAbsent), &["Direct firmware load for amdgpu/"]),
     (
         Of(InitFailed),

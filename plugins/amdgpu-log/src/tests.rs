@@ -88,6 +88,7 @@ fn benign_lines_are_silent() {
         Direct firmware load for amdgpu/vega20_ta.bin failed with error -2
         PCIe Bus Error: severity=Corrected, type=Physical Layer
         0 uncorrectable hardware errors detected in umc block
+        {1}0 uncorrectable hardware errors detected in gfx block
         {2}[Hardware Error]: Accelerator Check Architecture events logged
         {2}[Hardware Error]: aca entry[00].STATUS=0x9800
         {2}socket: 3, die: 0, 1 new correctable hardware errors detected in umc block";
@@ -151,6 +152,16 @@ fn a_failed_start_gives_its_cause_until_the_gpu_comes_up() {
     let started = |gpu| logged(&format!("{log}[drm] Initialized amdgpu 3.57.0 20150101 for {gpu} on minor 1"));
     assert_eq!(findings(&started(OTHER)).len(), 1);
     assert_eq!(findings(&started(GPU)), []);
+}
+
+#[test]
+fn only_firmware_that_is_needed_is_blamed_for_a_failed_start() {
+    let fix = |file| {
+        let log = format!("Direct firmware load for amdgpu/{file} failed\nFatal error during GPU init");
+        only_finding(&logged(&from(GPU, &log))).fix
+    };
+    assert!(fix("arcturus_gpu_info.bin").contains("linux-firmware"));
+    assert!(fix("arcturus_ta.bin").contains("power-cycle"));
 }
 
 #[test]

@@ -1,8 +1,7 @@
 // Whether amdgpu is loaded, has taken every GPU, and can talk to it.
 
-import "gpucheck/cmdline" as cmdline;
 import "gpucheck/container" as containers;
-import "gpucheck/distro" as distro;
+import "lib/causes" as causes;
 import "lib/evidence" as evidence;
 import "lib/gpus" as gpus;
 import "lib/kfd" as kfd;
@@ -27,7 +26,7 @@ fn loaded() {
     if gpus::present().all(|gpu| is_for_guests(gpu)) {
         return pass(`not needed: ${gpus::present()[0].driver} holds every GPU`);
     }
-    let cause = why_not_loaded();
+    let cause = causes::not_loaded();
     fail(`amdgpu is not loaded${cause.detail}`).fix(containers::on_host(cause.fix.join("\n"))).action("configure")
 }
 
@@ -60,10 +59,30 @@ fn compute() {
         if gpu.subject in topology.gpus {
             return pass("in the KFD topology");
         }
-        let cause = logged("NOT added due to errors|PCI rejects atomics", 1);
+        let cause = causes::logged("NOT added due to errors|PCI rejects atomics", 1);
         let detail = "bound to amdgpu, but missing from the KFD topology, so no job can use it";
         remedies::power_cycle(fail(if cause == () { detail } else { `${detail}: ${cause}` }))
     })
+}
+
+fn device_nodes() {
+    let nodes = ["/dev/kfd", "/dev/dri"];
+    let missing = nodes.filter(|path| !exists(path));
+    let names = missing.join(" and ");
+    if missing.is_empty() {
+        return pass(nodes.join(" and "));
+    }
+    if container() != () {
+        return warn(`this container was not given ${names}, so no job in it can use a GPU`)
+            .fix(containers::pass_devices(#{ devices: nodes, kubernetes: "amd.com/gpu" }))
+            .action("configure");
+    }
+    if missing == nodes {
+        return warn(`${names} are missing, as they are in a sandbox with a /dev of its own`)
+            .fix("# Look for PrivateDevices= or a chroot. If a login shell lacks them too, reboot.")
+            .action("configure");
+    }
+    fail(`${names} is missing, so no job can use a GPU`).fix("# Reboot the node.").action("reboot")
 }
 
 fn responsive() {
@@ -89,7 +108,8 @@ fn responsive() {
 }
 
 private fn failed_to_start(gpu) {
-    let cause = logged(`${gpu.subject.replaced(".", `\.`)}.*(?:failed|Fatal error|exceed threshold|exception)`, 4);
+    let trouble = "[Ff]ailed|failure|Fatal error|exceed threshold|exception|boot time errors|SMU:|hanged";
+    let cause = causes::logged(`${gpu.subject.replaced(".", `\.`)}.*(?:${trouble})`, 6);
     let detail = "on the bus, but not bound to amdgpu";
     let verdict = fail(if cause == () { detail } else { `${detail}: initialisation failed: ${cause}` });
     // The firmware of the trusted applications (_ta.bin) is optional.
@@ -102,67 +122,4 @@ private fn failed_to_start(gpu) {
 
 private fn is_for_guests(gpu) {
     gpu.driver in ["vfio-pci", "gim", "pci-stub"]
-}
-
-// Gives `#{ detail, fix }`, with `fix` as an array of lines.
-private fn why_not_loaded() {
-    let load = "sudo modprobe amdgpu";
-    let symbol = logged("amdgpu: (?:Unknown symbol|disagrees about version of symbol)", 1);
-    if symbol != () {
-        let cure = if distro::family() == "debian" {
-            distro::install("linux-modules-extra-$(uname -r)")
-        } else {
-            "# Update the kernel, its extra modules and the driver together, and reboot."
-        };
-        return #{ detail: `, since the kernel lacks a module that it needs: ${symbol}`, fix: [cure, load] };
-    }
-    let rejection = logged("Loading of .*module.* is rejected|unsigned module loading is restricted", 1);
-    if rejection != () {
-        let cure = ["mokutil --sb-state", "# Enrol the key that signs amdgpu with mokutil --import, and reboot."];
-        return #{ detail: `, and Secure Boot may be the cause: ${rejection}`, fix: cure };
-    }
-    if is_missing_for_this_kernel() {
-        let cure = ["# Install amdgpu-dkms and this kernel's headers, then:", "sudo dkms autoinstall", load];
-        return #{ detail: ", and is not installed for the running kernel", fix: cure };
-    }
-    let obstacle = ();
-    try { obstacle = obstacle(); } catch { }
-    obstacle ?? #{ detail: "", fix: [load] }
-}
-
-private fn obstacle() {
-    if cmdline::has("nomodeset") || "amdgpu" in cmdline::options("module_blacklist") {
-        let cure = "# Remove nomodeset and module_blacklist=amdgpu from the kernel command line, and reboot.";
-        return #{ detail: ", since the kernel command line forbids it", fix: [cure] };
-    }
-    let place = if "amdgpu" in cmdline::options("modprobe.blacklist") {
-        "the kernel command line"
-    } else {
-        glob("/etc/modprobe.d/*.conf").find(|path| read(path).matches(`^\s*blacklist\s+amdgpu\s*$`))
-    };
-    if place != () {
-        let cure = ["sudo modprobe amdgpu", "# If the blacklist is intended, load the driver late in each boot."];
-        #{ detail: `: it is blacklisted in ${place}, and nothing has loaded it since boot`, fix: cure }
-    }
-}
-
-// A container usually has no /lib/modules, which says nothing about the host.
-private fn is_missing_for_this_kernel() {
-    try {
-        let modules = `/lib/modules/${read("/proc/sys/kernel/osrelease").trimmed()}`;
-        let folders = ["kernel/drivers/gpu/drm/amd/amdgpu", "*", "*/*", "*/*/*/*"];
-        return exists(modules) && folders.all(|folder| glob(`${modules}/${folder}/amdgpu.ko*`).is_empty());
-    } catch { }
-    false
-}
-
-// The last few lines of this machine's log that match, as one text, or `()`. They only add a cause to a verdict.
-private fn logged(pattern, most) {
-    try {
-        let log = kernel_log(["amdgpu", "kfd", "is rejected", "Lockdown"]);
-        let lines = if log.saved { [] } else { log.latest(pattern, most) };
-        if !lines.is_empty() {
-            return lines.map(|line| line.message.capture(`\A(?:(?:amdgpu|kfd)(?: \S+)?: )*(.{0,160})`)).join("; ");
-        }
-    } catch { }
 }

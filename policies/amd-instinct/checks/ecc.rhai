@@ -32,7 +32,7 @@ fn uncorrectable() {
 }
 
 fn deferred() {
-    evidence::judge(ras::counters(), "none since the driver was loaded", |gpu| {
+    evidence::judge_after("ecc.uncorrectable", ras::counters(), "none since the driver was loaded", |gpu| {
         let errors = excess(gpu, "deferred", 0);
         if errors == () { pass("none") } else { remedies::watch(warn(errors)) }
     })
@@ -42,7 +42,7 @@ fn correctable() {
     let most = param("max_correctable");
     let readings = ras::counters();
     let total = evidence::known(readings).reduce(|sum, gpu| sum + corrected(gpu), 0);
-    evidence::judge(readings, `${total} since the driver was loaded`, |gpu| {
+    evidence::judge_after("ecc.uncorrectable", readings, `${total} since the driver was loaded`, |gpu| {
         let errors = excess(gpu, "correctable", most);
         if errors == () {
             return pass(plural(corrected(gpu), "correctable error"));

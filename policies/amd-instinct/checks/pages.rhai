@@ -23,7 +23,7 @@ fn pending() {
 }
 
 fn retired() {
-    evidence::judge(bad_pages(), "none", |gpu| {
+    evidence::judge_after("pages.pending", bad_pages(), "none", |gpu| {
         let ras = reported_ras(gpu);
         let threshold = smi::quantity(ras, "bad_page_threshold") ?? 0;
         if threshold <= 0 {
@@ -59,11 +59,14 @@ private fn from_file(gpu) {
     #{ retired: flagged.call("R"), pending: flagged.call("P"), unreservable: flagged.call("F") }
 }
 
-// Each key holds "N/A", a sentence that says there are none, one page, or an array of pages.
+// Each key holds one page, an array of pages, or a sentence that says there are none. Other text means unknown.
 private fn from_amd_smi(gpu) {
     let entry = smi::entry("pages", gpu);
     let keys = ["retired", "pending", "un_res"];
-    if entry != () && keys.all(|key| entry.text(key) != "N/A") && entry.get("retired|pending|un_res") != () {
+    if entry?.get("retired|pending|un_res") == () {
+        return ();
+    }
+    if keys.all(|key| (entry.text(key) ?? "No bad pages").starts_with("No bad pages")) {
         let counts = keys.map(|key| entry.all(`${key}/page_address`).len);
         #{ retired: counts[0], pending: counts[1], unreservable: counts[2] }
     }

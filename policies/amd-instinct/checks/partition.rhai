@@ -24,7 +24,7 @@ fn modes() {
 
 fn count() {
     let readings = partitions::modes();
-    evidence::judge(readings, "every GPU has all its partitions", |gpu| {
+    evidence::judge_after("partition.modes", readings, "every GPU has all its partitions", |gpu| {
         let mode = gpu.value.compute;
         let expected = #{ SPX: 1, DPX: 2, TPX: 3, QPX: 4, CPX: gpu.model.dies }.get(mode);
         let found = count_of(gpu);
@@ -35,7 +35,11 @@ fn count() {
         if found == expected {
             return pass(detail);
         }
-        warn(`${detail}, expected ${expected}`).action("configure").fix([
+        let verdict = warn(`${detail}, expected ${expected}`).action("configure");
+        if expected != 8 || found != 7 {
+            return verdict.fix("# Stop all jobs and set the partition mode again, or reboot.");
+        }
+        verdict.fix([
             "# If one of 64 is missing, the BMC's video driver has taken its device number. Stop all jobs, then:",
             "sudo modprobe -r amdgpu ast && sudo modprobe amdgpu",
         ].join("\n"))

@@ -10,7 +10,7 @@ import "lib/smi" as smi;
 fn width_and_speed() {
     let paths = evidence::gather(#{
         what: "PCIe link",
-        kernel: |gpu| has_no_link(gpu) ?? links_from_kernel(gpu),
+        kernel: |gpu| has_no_link(gpu) ?? has_left_the_bus(gpu) ?? links_from_kernel(gpu),
         smi: |gpu| has_no_link(gpu) ?? links_from_amd_smi(gpu),
     });
     let usual = evidence::usual(evidence::known(paths).map(|gpu| describe(gpu.value[0])));
@@ -57,13 +57,9 @@ fn aer() {
 }
 
 private fn narrow(gpu) {
-    let link = gpu.value.find(|link| link.width != 16);
+    let link = gpu.value.find(|link| link.width < 16);
     if link == () {
         return ();
-    }
-    // A device that is gone reads as all ones, which is x63.
-    if link.width > 16 {
-        return if link.width > 32 { remedies::power_cycle(fail(`${link.place} is down: the GPU has left the bus`)) };
     }
     let detail = `${link.place} is x${link.width}, expected x16`;
     if gpu.value.some(|other| other.max_width == link.width) {
@@ -97,18 +93,28 @@ private fn has_no_link(gpu) {
     }
 }
 
+// A device that is gone reads as all ones, which is x63, or as a link with no width or speed.
+private fn has_left_the_bus(gpu) {
+    let link = pci::link(gpu.path);
+    let is_untrained = link.max_width != () && (link.width == () || link.speed == ()) && !gpus::is_in_guest(gpu);
+    if link.width == 63 || is_untrained {
+        remedies::power_cycle(fail("the PCIe link is down: the GPU has left the bus"))
+    }
+}
+
 // Gives an array of `#{ place, width, speed, max_width, max_speed }`, from the GPU towards the host.
 private fn links_from_kernel(gpu) {
-    let reported = metrics::pcie(gpu);
-    let links = [as_link("the PCIe link", reported)];
+    let links = [];
+    try {
+        links.push(as_link("the PCIe link", metrics::pcie(gpu)));
+    } catch (error) {
+        // On bare metal, a silent firmware must not hide what the bus shows.
+        if gpus::is_in_guest(gpu) { throw error; }
+    }
     // A hypervisor makes up the link of a guest's device, so only the firmware's view counts there.
     if !gpus::is_in_guest(gpu) {
-        let own = pci::link(gpu.path);
-        if own.max_width != () && (own.width == () || own.speed == ()) {
-            own += #{ width: 63, speed: 0.0 };
-        }
         let above = bridges(gpu).map(|bridge| as_link(`the PCIe link at ${bridge.address}`, pci::link(bridge.path)));
-        links = [as_link("the PCIe link", own)] + above + links;
+        links = [as_link("the PCIe link", pci::link(gpu.path))] + above + links;
     }
     links.retain(|link| link != ());
     if !links.is_empty() { links }

@@ -43,6 +43,10 @@ fn links() {
         return excuse;
     }
     let expected = gpus::bound().len - 1;
+    let leads_nowhere = |gpu| gpu.value != () && gpu.model.is_mesh && is_down(gpu) && count(gpu, "U") == expected;
+    if expected < 7 && ports().all(leads_nowhere) {
+        return links_to_absent_gpus(expected + 1);
+    }
     evidence::judge(ports(), "every link is up", |gpu| {
         let up = count(gpu, "U");
         if is_down(gpu) {
@@ -60,7 +64,8 @@ fn links() {
 
 fn errors() {
     let most = param("max_correctable");
-    evidence::judge(ras::counters(), "none uncorrectable since the driver was loaded", |gpu| {
+    let healthy = "none uncorrectable since the driver was loaded";
+    evidence::judge_after("ecc.uncorrectable", ras::counters(), healthy, |gpu| {
         let blocks = gpu.value.filter(|block| ras::is_xgmi(block));
         if blocks.is_empty() {
             return skip("the driver does not count this GPU's XGMI errors");
@@ -72,6 +77,15 @@ fn errors() {
         }
         if early != () { remedies::watch(warn(early)) } else { pass(`${blocks[0].correctable} correctable`) }
     })
+}
+
+// The GPUs that report these links are the healthy ones, so none of them is named.
+private fn links_to_absent_gpus(found) {
+    let detail = `the ${found} GPUs reach each other, but their XGMI links to the rest of the 8 are down`;
+    if has_files() {
+        return remedies::power_cycle(fail(`${detail}: a GPU is missing from the bus`));
+    }
+    warn(detail).fix("# That is normal in a virtual machine. On bare metal, a GPU is missing: power-cycle the node.")
 }
 
 // A GPU that is missing takes a link from each of the others, and has its own check.

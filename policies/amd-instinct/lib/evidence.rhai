@@ -8,8 +8,8 @@ import "lib/smi" as smi;
 
 /// An array of readings, taken once in a run. `source` is a map of:
 /// - `what`: the name of the evidence, for messages
-/// - `kernel` and `smi`: functions of a GPU that give the value, `()` if they have none, or a `skip` if the hardware
-///   cannot have it. `smi` may be left out
+/// - `kernel` and `smi`: functions of a GPU that give the value, `()` if they have none, or a verdict on why it
+///   cannot have one. `smi` may be left out
 /// - `optional`: true if healthy machines can lack it, so that its absence leaves the report complete
 fn gather(source) {
     once(`evidence:${source.what}`, || {
@@ -34,6 +34,15 @@ fn judge(readings, healthy, rule) {
         let verdict = if gpu.value != () { rule.call(gpu) };
         if gpu.gap != () && verdict?.status == "pass" { gpu.gap } else { [verdict, gpu.gap] }
     })
+}
+
+/// As `judge`, for a check that shares its `readings` with the check `first` (an id), which warns of their gaps.
+fn judge_after(first, readings, healthy, rule) {
+    let verdict = judge(readings, healthy, rule);
+    if verdict.status != "warn" || each(known(readings), healthy, rule).status == "warn" {
+        return verdict;
+    }
+    unknown(`not known for every GPU: see ${first}`)
 }
 
 /// The readings that have a value.

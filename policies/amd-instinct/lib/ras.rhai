@@ -57,16 +57,31 @@ private fn from_amd_smi(gpu) {
     blocks.retain(|block| block != ());
     let totals = entry?.get("ecc");
     let total = as_block("the GPU", totals, "total_");
-    let has_errors = |block| block.uncorrectable > 0;
-    if (total?.uncorrectable ?? 0) > 0 && !blocks.some(has_errors) {
-        return [total];
+    let rest = unattributed(total, blocks);
+    if rest != () {
+        blocks.push(rest);
     }
     // amd-smi leaves out the blocks that it cannot read, and then reports a total of 0.
+    let has_errors = |block| block.uncorrectable > 0 || block.deferred > 0;
     if blocks.some(has_errors) || blocks.some(|block| block.name == "UMC" || gpu.model.host_ecc) {
         return blocks;
     }
     let has_no_blocks = entry?.get("ecc_blocks|ecc_block") == ();
     if total != () && has_no_blocks && as_block("", totals, "cache_") != () { [total] }
+}
+
+// The part of the `total` that none of the `blocks` accounts for, or `()`.
+private fn unattributed(total, blocks) {
+    if total == () {
+        return ();
+    }
+    let rest = total;
+    for kind in ["uncorrectable", "deferred", "correctable"] {
+        for block in blocks {
+            rest[kind] = max(rest[kind] - block[kind], 0);
+        }
+    }
+    if rest.uncorrectable > 0 || rest.deferred > 0 || rest.correctable > 0 { rest }
 }
 
 // ROCm 6.0 has no `_count` after these keys, and no deferred errors.

@@ -17,6 +17,8 @@ fn watch(verdict) {
     with_bundle(verdict, "This alone is no reason to drain. If the count grows, send your vendor this bundle:")
 }
 
+// Without --kube-node, the command would record the operator's own machine.
 private fn with_bundle(verdict, advice) {
-    verdict.fix([`# ${advice}`, "sudo gpucheck bundle --output ticket.tar.gz"].join("\n"))
+    let command = if has_files() { "sudo gpucheck bundle" } else { "# gpucheck bundle --kube-node NODE" };
+    verdict.fix([`# ${advice}`, `${command} --output ticket.tar.gz`].join("\n"))
 }
