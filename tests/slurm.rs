@@ -206,6 +206,16 @@ fn doubt_neither_drains_nor_undrains() {
 }
 
 #[test]
+fn garbled_evidence_does_not_undrain_unless_it_is_waived() {
+    let node = Node::new("pass(parse_json(run([\"tool\"]).stdout))");
+    node.tool("echo Unknown Error").state("IDLE+DRAIN", OURS);
+    node.run().exits(2).says(&["[ WARN ] site.ecc", "site/site.ecc could not see its evidence"]);
+    assert_eq!(node.updates(), NOTHING);
+    node.policy("[[waiver]]\ncheck = 'site.ecc'\nreason = 'a known bug'\nexpires = 9999-12-31").run().exits(0);
+    assert_eq!(node.updates(), [UNDRAIN]);
+}
+
+#[test]
 fn a_broken_pack_blocks_undraining_but_does_not_hide_anothers_failure() {
     let node = Node::new(PASS);
     node.policy("[[class]]\nname = 'c'\nhosts = 'n1'\npacks = ['../other']");
@@ -317,7 +327,17 @@ fn a_hung_scontrol_is_given_up_on() {
     let started = Instant::now();
     node.run_as("prolog_slurmd").exits(1).says(&["timed out"]);
     assert!(started.elapsed() < Duration::from_secs(10));
+    node.run().exits(1).says(&["timed out"]);
+    assert!((10..50).contains(&started.elapsed().as_secs()));
     assert_eq!(node.updates(), NOTHING);
+}
+
+#[test]
+fn a_prolog_leaves_a_slow_check_to_the_health_check() {
+    let (node, started) = (Node::new(WAIT_FOR_TOOL), Instant::now());
+    node.tool("exec sleep 30").run_as("prolog_slurmd").exits(0).says(&["could not be judged"]);
+    assert!((6..20).contains(&started.elapsed().as_secs()));
+    assert_eq!(node.lines("calls"), NOTHING);
 }
 
 #[test]

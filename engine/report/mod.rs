@@ -150,6 +150,9 @@ pub struct Finding {
     /// Its part of the check's remediation.
     #[serde(skip)]
     pub(crate) fix: String,
+    /// It warns only because its evidence was garbled or cut short.
+    #[serde(skip)]
+    pub(crate) is_inconclusive: bool,
 }
 
 /// The outcome of a check or a finding, from the least to the most serious.

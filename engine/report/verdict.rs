@@ -31,6 +31,12 @@ impl Verdict {
         Self::skipped(SkipReason::NoAccess, detail)
     }
 
+    pub(crate) fn inconclusive(detail: impl AsRef<str>) -> Self {
+        let mut verdict = Self::new(Status::Warn, detail);
+        verdict.findings[0].is_inconclusive = true;
+        verdict
+    }
+
     /// Evidence that this user cannot have is skipped. Evidence that should be there is a finding.
     pub(crate) fn unreadable(fault: &Fault) -> Self {
         match fault.kind {
@@ -39,7 +45,7 @@ impl Verdict {
             FaultKind::Timeout => Self::new(Status::Fail, &fault.message),
             FaultKind::Denied => Self::new(Status::Error, &fault.message),
             FaultKind::Absent | FaultKind::Garbled | FaultKind::Failed => {
-                Self::new(Status::Warn, format!("could not be judged: {fault}"))
+                Self::inconclusive(format!("could not be judged: {fault}"))
             }
         }
     }
@@ -135,6 +141,7 @@ impl Verdict {
             action: Action::None,
             occurred_utc: None,
             fix: String::new(),
+            is_inconclusive: false,
         };
         Self { status, skip_reason, detail, fix: String::new(), data: Map::new(), findings: vec![finding] }
     }

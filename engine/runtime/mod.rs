@@ -70,7 +70,7 @@ impl Program {
 fn conclude(result: Result<Verdict, Stop>, trail: &Trail, timeout: Duration) -> Verdict {
     match (trail.ended.clone().map_or(result, |fault| Err(Stop::Fault(fault))), &trail.cut_short) {
         (Ok(verdict), Some(cut)) if verdict.status == Status::Pass => {
-            Verdict::new(Status::Warn, format!("nothing wrong in what was seen, but {cut}"))
+            Verdict::inconclusive(format!("nothing wrong in what was seen, but {cut}"))
         }
         (Ok(verdict), _) => verdict,
         (Err(Stop::Fault(fault)), _) if fault.kind == FaultKind::Absent => Verdict::new(Status::Error, fault.message),

@@ -189,7 +189,11 @@ impl TryFrom<toml::Value> for Utc {
     fn try_from(value: toml::Value) -> Result<Self, String> {
         let spelt = value.as_str().map(str::to_owned).or_else(|| Some(value.as_datetime()?.to_string()));
         let spelt = spelt.unwrap_or_else(|| value.to_string());
-        let civil = || jiff::tz::Offset::UTC.to_timestamp(spelt.parse().ok()?).ok();
+        // 9999-12-31, the usual way to write "never", is just past the last timestamp.
+        let civil = || {
+            let time: jiff::civil::DateTime = spelt.trim_end_matches('Z').parse().ok()?;
+            jiff::tz::Offset::UTC.to_timestamp(time).ok().or((time.year() > 0).then_some(Timestamp::MAX))
+        };
         let time = spelt.parse().ok().or_else(civil);
         time.map(Self).ok_or_else(|| format!("`{spelt}` is not a time such as 2027-01-31 or 2027-01-31T18:00:00Z"))
     }

@@ -73,6 +73,7 @@ impl Rules {
                 message: format!("{excuse}; was {}: {}", finding.status, finding.message),
                 action: Action::None,
                 fix: String::new(),
+                is_inconclusive: false,
                 ..finding.clone()
             };
             has_changed = true;

@@ -64,8 +64,8 @@ impl Health {
         if !failures.is_empty() {
             return Self::Failing(failures);
         }
-        // A check that could read only some devices warns, and the broken one may be among the others.
-        let is_unseen = |finding: &Finding| finding.skip_reason.is_some_and(SkipReason::is_unseen);
+        // A check that could not read or understand some device only warns, and that may be the broken one.
+        let is_unseen = |found: &Finding| found.is_inconclusive || found.skip_reason.is_some_and(SkipReason::is_unseen);
         if let Some(check) =
             report.checks.iter().find(|check| check.is_unseen() || check.findings.iter().any(is_unseen))
         {
