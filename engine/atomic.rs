@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::{Error, Result};
 
-/// For what others may read. The umask applies.
+/// For what others may read. A new file gets the umask, and one that is replaced keeps its permissions.
 pub(crate) const SHARED: u32 = 0o644;
 pub(crate) const PRIVATE: u32 = 0o600;
 
@@ -20,8 +20,11 @@ pub(crate) fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
         Ok(found) if !found.is_file() || path.starts_with("/dev") && !path.starts_with("/dev/shm") => {
             fs::write(path, bytes)
         }
-        Ok(_) => path.canonicalize().and_then(|real| replace(&real, bytes, mode)),
-        Err(_) => std::path::absolute(path).and_then(|new| replace(&new, bytes, mode)),
+        Ok(found) => {
+            let kept = (mode == SHARED).then(|| Permissions::from_mode(found.permissions().mode() & 0o777));
+            path.canonicalize().and_then(|real| replace(&real, bytes, mode, kept))
+        }
+        Err(_) => std::path::absolute(path).and_then(|new| replace(&new, bytes, mode, None)),
     };
     written.map_err(Error::io(path))
 }
@@ -31,7 +34,7 @@ pub(crate) fn is_unfinished(name: &str) -> bool {
     name.starts_with(UNFINISHED_PREFIX) && name.ends_with(UNFINISHED_SUFFIX)
 }
 
-fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8], mode: u32, kept: Option<Permissions>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     // The suffix keeps a reader of `*.prom` or `*.json` away from the unfinished file.
     let file = tempfile::Builder::new()
@@ -41,6 +44,8 @@ fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
         .tempfile_in(folder);
     let mut file =
         file.map_err(|error| io::Error::new(error.kind(), format!("cannot write in its folder: {}", error.kind())))?;
+    // Not every file system has permissions.
+    let _ = kept.map(|permissions| file.as_file().set_permissions(permissions));
     file.as_file_mut().write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(path)?;

@@ -1,7 +1,9 @@
 //! The formats for CI, monitoring and tickets.
 
+use std::fs::{self, Permissions};
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -76,10 +78,12 @@ fn nagios_gets_the_worst_finding_and_performance_data() {
 
 #[test]
 fn long_output_is_cut_to_each_consumers_limit() {
-    let long = format!("fail(\"{}\")", "é|".repeat(400));
+    let long = format!("fail(\"{0}\").on(\"{0}\")", "é|".repeat(400));
     let scratch = site(&[long.as_str(); 30]);
     let nagios = run(&scratch, "nagios", &[]).stdout;
     assert!(nagios.len() < 1024 && nagios.matches('|').count() == 1 && nagios.ends_with(" more\n"), "{nagios}");
+    assert!(nagios.lines().skip(1).all(|line| line.len() <= 200), "{nagios}");
+    run(&scratch, "prometheus", &[]).says(&[&format!("subject=\"{}é...\",", "é|".repeat(41))]);
     let npd = run(&scratch, "npd", &[]).stdout;
     assert!(npd.len() <= 80 && npd.starts_with("site.c0: é|") && npd.ends_with("... (+29 more)\n"), "{npd}");
 }
@@ -110,9 +114,22 @@ fn an_error_replaces_healthy_metrics() {
         let metrics = scratch.read("gpu.prom");
         assert!(metrics.contains("\ngpucheck_healthy 0\n") && metrics.contains("\ngpucheck_run_error 1\n"));
     }
+    run(&scratch, "prometheus", &["-ojoined.prom", "--no-such-flag"]).exits(2);
+    assert!(scratch.read("joined.prom").contains("\ngpucheck_run_error 1\n"));
     scratch.write("ticket.tar.gz", "precious");
     scratch.gpucheck(&["bundle", "--output", "ticket.tar.gz", "--format", "prometheus", "--bogus"]).exits(2);
     assert_eq!(scratch.read("ticket.tar.gz"), "precious");
+}
+
+#[test]
+fn a_replaced_file_keeps_its_permissions() {
+    let scratch = site(&[PASS]);
+    let file = scratch.write("gpu.prom", "");
+    for mode in [0o600, 0o666] {
+        fs::set_permissions(&file, Permissions::from_mode(mode)).unwrap();
+        run(&scratch, "prometheus", &["--output", &file]).exits(0);
+        assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, mode);
+    }
 }
 
 #[test]

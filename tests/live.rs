@@ -226,7 +226,7 @@ fn root_runs_nothing_that_another_user_can_write() {
 fn a_mounted_host_is_judged_by_its_own_files() {
     let scratch = Scratch::new();
     scratch.write("host/proc/cmdline", "");
-    scratch.write("host/etc/hostname", "gpu-9\n");
+    scratch.write("host/etc/hostname", "# Set by the installer.\n\ngpu-9\n");
     scratch.write("host/usr/lib/release", "the host's");
     std::os::unix::fs::symlink("/usr/lib/release", scratch.path("host/etc/os-release")).unwrap();
     scratch.site("[capabilities]\nread = ['/etc/os-release']", &[("it", "pass(read(\"/etc/os-release\"))")]);

@@ -76,6 +76,7 @@ fn a_mistake_anywhere_in_the_file_is_exit_2_with_its_line() {
         ("params.host.min_gpu = 1", "did you mean `min_gpus`?"),
         ("params.hots.min_gpus = 1", "did you mean `host`?"),
         ("params.uprof.pid = 1", "only the command line can name a process"),
+        (&"#".repeat((4 << 20) + 1), "4 MiB"),
         ("gpus = -1", "p.toml:1: invalid value"),
         (
             "[[class]]\nname = 'a'\nhosts = 'far'\nparams.host.min_gpus = 'x'",
@@ -282,7 +283,9 @@ fn acknowledge_forgives_what_this_machine_has_logged_so_far() {
         scratch.site("", &[("log", &body)]);
     };
     logged_at(jiff::Timestamp::now() - jiff::SignedDuration::from_secs(60));
-    scratch.gpucheck(&["acknowledge", "3", "--reason", "reseated"]).exits(2).says(&["not a PCI address"]);
+    for mistyped in ["3", "0000:4g:00.0", "0000:4e:00.0:"] {
+        scratch.gpucheck(&["acknowledge", mistyped, "--reason", "reseated"]).exits(2).says(&["not a PCI address"]);
+    }
     scratch.gpucheck(&["acknowledge", "1b:00.0", "--reason", "another"]).exits(0);
     scratch.check_site(&[]).exits(1);
     scratch.gpucheck(&["acknowledge", "4E:00.0", "--reason", "reseated"]).exits(0).says(&[GPU]);
@@ -294,6 +297,8 @@ fn acknowledge_forgives_what_this_machine_has_logged_so_far() {
     scratch.write("run/acknowledged.json", "{ \"format\": 2 }");
     scratch.gpucheck(&["acknowledge", GPU, "--reason", "again"]).exits(2).says(&["format 2"]);
     assert_eq!(scratch.read("run/acknowledged.json"), "{ \"format\": 2 }");
+    scratch.write("run/acknowledged.json", " ".repeat((4 << 20) + 1));
+    scratch.check_site(&[]).exits(2).says(&["acknowledged.json", "4 MiB"]);
 }
 
 #[test]

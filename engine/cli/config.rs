@@ -151,7 +151,7 @@ impl Acknowledge {
         let (device, reason, until) = (self.device, text::one_line(&self.reason), jiff::Timestamp::now());
         if reason.is_empty() {
             bail!("the reason must not be empty");
-        } else if !device.to_string().contains([':', '*']) {
+        } else if !device.is_address_or_glob() {
             bail!(
                 "`{device}` is not a PCI address such as 0000:4e:00.0; a GPU's index can change, and is not in the log"
             );

@@ -76,12 +76,12 @@ impl Consumer {
     }
 }
 
-/// The last value of an option, whether it is given as `NAME VALUE` or `NAME=VALUE`.
+/// The last value of an option, whether it is given as `NAME VALUE`, `NAME=VALUE` or `-nVALUE`.
 fn value_of<'a>(args: &[&'a [u8]], names: &[&str]) -> Option<&'a OsStr> {
     let value = |at: usize, name: &str| match args[at].strip_prefix(name.as_bytes())? {
         [] => args.get(at + 1).copied().filter(|next| !next.starts_with(b"-")),
         [b'=', value @ ..] => Some(value),
-        _ => None,
+        value => (!name.starts_with("--")).then_some(value),
     };
     (0..args.len()).rev().find_map(|at| names.iter().find_map(|name| value(at, name))).map(OsStr::from_bytes)
 }

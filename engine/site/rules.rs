@@ -206,6 +206,10 @@ impl TryFrom<String> for Capability {
 }
 
 impl Device {
+    pub(crate) fn is_address_or_glob(&self) -> bool {
+        pci_address(&self.0).is_some() || self.0.contains('*')
+    }
+
     pub(crate) fn matches(&self, subject: &str) -> bool {
         WildMatch::new(&self.0).matches(pci_address(subject).as_deref().unwrap_or(subject))
     }

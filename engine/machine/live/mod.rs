@@ -84,8 +84,9 @@ impl Source for Live {
     fn origin(&self) -> Origin {
         // /proc gives the reader's own host name, wherever it is mounted.
         let file = if self.options.root.is_some() { "/etc/hostname" } else { "/proc/sys/kernel/hostname" };
-        let hostname =
-            self.options.hostname.clone().or_else(|| Some(self.files.read_text(file).ok()?.trim().to_owned()));
+        let is_name = |line: &&str| !line.is_empty() && !line.starts_with('#');
+        let written = || Some(self.files.read_text(file).ok()?.lines().map(str::trim).find(is_name)?.to_owned());
+        let hostname = self.options.hostname.clone().or_else(written);
         let hostname = hostname.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned());
         Origin { hostname, now: jiff::Timestamp::now(), has_files: true }
     }
