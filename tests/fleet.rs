@@ -288,3 +288,43 @@ fn the_page_maps_nodes_to_checks_and_keeps_text_as_text() {
     page.hides("<script").hides("<img").hides("<b>").hides("://").hides("\x1b");
     fleet(&input, &[]).says(&["<script>\\u{1b}[2J"]).hides("\x1b");
 }
+
+#[test]
+fn a_report_that_is_too_large_and_a_flood_of_damage_cost_no_other() {
+    let mut huge = healthy("n2");
+    huge["checks"][0]["data"] = json!({ "all": "x".repeat(16 << 20) });
+    let view = summed_up([lines([huge]), "{}\n".repeat(10_000), lines([healthy("n1")])].concat());
+    assert_eq!(
+        view["damaged"][0],
+        json!({ "source": "stdin:1", "hostname": "n2", "problem": "the report is larger than 16 MiB" })
+    );
+    assert_eq!(view["damaged"].as_array().unwrap().len(), 10_000);
+    assert_eq!((&view["summary"]["damaged"], &view["healthy"]["hosts"]), (&json!(10_001), &json!("n1")));
+}
+
+#[test]
+fn messages_are_cut_and_then_give_way_when_every_node_has_its_own() {
+    let names = Vec::from_iter((0..100).map(|check| format!("c{check}")));
+    let failed = Vec::from_iter(names.iter().map(|name| (&**name, "fail")));
+    let node = |n| {
+        let mut report = report(&format!("n{n}"), "6.16", &failed);
+        for (place, check) in report["checks"].as_array_mut().unwrap().iter_mut().enumerate() {
+            check["detail"] = json!(format!("{n} {place} {}", "x".repeat(300)));
+            check["remediation"] = json!(format!("{n} {place} {}\n{}", "y".repeat(700), "z".repeat(100)));
+        }
+        report
+    };
+    let view = summed_up(lines((1..=150).map(node)));
+    let cause = &view["causes"][0];
+    assert_eq!(cause["hosts"], "n[1-150]");
+    assert!(cause["remediation"].as_str().unwrap().ends_with("y\n# The rest is in the node's own report."));
+    assert_eq!(cause["details"][0]["value"], "see the node's own report");
+    assert_eq!(cause["details"][1]["value"].as_str().unwrap().len(), 300);
+}
+
+#[test]
+fn a_map_with_too_many_cells_keeps_the_worst_rows() {
+    let node = |n| report(&format!("n{n}"), "6.16", &[(&format!("c{n}"), if n == 400 { "fail" } else { "warn" })]);
+    let page = fleet(lines((1..=400).map(node)), &["--format", "html"]);
+    page.says(&["title=\"site.c400 on n400: ", "title=\"site.c249 on n249: "]).hides("title=\"site.c250 on n250: ");
+}
