@@ -3,8 +3,11 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use crate::support::{BINARY, Outcome, Scratch, source};
+
+const COMPONENT_HEADER: &[u8] = b"\0asm\x0d\0\x01\0";
 
 #[test]
 fn a_new_pack_passes_its_cases_and_lints_clean() {
@@ -84,6 +87,20 @@ fn a_plugin_from_a_later_minor_version_runs_unless_it_calls_something_new() {
     scratch.gpucheck(&["pack", "test", "new"]).exits(0);
     rename(r"\x05param", b"\x05novel");
     scratch.gpucheck(&["pack", "lint", "new"]).exits(1).says(&["gpucheck:check@1", "`novel`"]);
+}
+
+#[test]
+fn the_committed_plugins_are_built_from_these_sources() {
+    Outcome::of(Command::new("bash").args([&source("plugins/build"), "--check"])).exits(0);
+
+    let record = fs::read_to_string(source("plugins/built.sha256")).unwrap();
+    let built = record.lines().filter_map(|line| line.split(' ').next_back()).filter(|path| path.ends_with(".wasm"));
+    for path in built {
+        let bytes = fs::read(source(path)).unwrap();
+        assert!(bytes.starts_with(COMPONENT_HEADER), "{path} is not a component");
+        let text = String::from_utf8_lossy(&bytes);
+        assert!(!text.contains("/.cargo/") && !text.contains("/registry/src/"), "{path} holds a machine's paths");
+    }
 }
 
 #[test]
