@@ -3,6 +3,7 @@
 //! A message is evidence, not proof: a cause is `high` only when facts on the machine support it.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +35,9 @@ pub(crate) struct Diagnosis {
     pub remediation: String,
 }
 
+/// A signature, with its pack and the first line that it matches.
+type Match<'a> = (&'a Pack, &'a Signature, &'a str);
+
 /// What a signature's script says.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -54,7 +58,7 @@ pub(crate) struct Diagnosed {
 
 /// Matches the output against the signatures of the run's packs, and runs the related checks.
 pub(crate) fn diagnose(run: &Run, machine: &Machine, output: &str) -> Result<Diagnosed> {
-    let matched = matching(&run.packs, output)?;
+    let matched = likely(run, machine, matching(&run.packs, output)?)?;
     let only: Vec<_> = matched
         .iter()
         .flat_map(|(pack, signature, _)| signature.related_checks.iter().map(|id| format!("{}/{id}", pack.name())))
@@ -84,14 +88,14 @@ pub(crate) fn diagnose(run: &Run, machine: &Machine, output: &str) -> Result<Dia
 /// For a script that has just run a tool: its own pack's signatures, weighed by their scripts alone.
 pub(crate) fn within_check(scripts: &Arc<Scripts>, host: &Arc<Host>, output: &str) -> Result<Vec<Diagnosis>, String> {
     let matched = matching(std::slice::from_ref(&scripts.pack), output).map_err(|error| error.to_string())?;
+    let matched = preferring(matched, |(_, signature, _)| !signature.fallback);
     matched
         .into_iter()
         .map(|(_, signature, line)| Ok(conclude(signature, line, weigh(scripts, host, signature, line)?, &[])))
         .collect()
 }
 
-/// Each signature that matches, with the first line that it matches.
-fn matching<'a>(packs: &'a [Pack], output: &'a str) -> Result<Vec<(&'a Pack, &'a Signature, &'a str)>> {
+fn matching<'a>(packs: &'a [Pack], output: &'a str) -> Result<Vec<Match<'a>>> {
     let mut matched = Vec::new();
     for pack in packs {
         for signature in pack.signatures.iter() {
@@ -101,10 +105,29 @@ fn matching<'a>(packs: &'a [Pack], output: &'a str) -> Result<Vec<(&'a Pack, &'a
                 .extend(output.lines().find(|line| regex.is_match(line)).map(|line| (pack, &**signature, line.trim())));
         }
     }
-    if matched.iter().any(|(_, signature, _)| !signature.fallback) {
-        matched.retain(|(_, signature, _)| !signature.fallback);
-    }
     Ok(matched)
+}
+
+/// Many programs print the same message, so the packs that apply to this machine speak first, and
+/// no other may offer a mere fallback.
+fn likely<'a>(run: &Run, machine: &Machine, mut matched: Vec<Match<'a>>) -> Result<Vec<Match<'a>>> {
+    let mut packs: Vec<_> = matched.iter().map(|(pack, _, _)| *pack).filter(|pack| !run.requires(pack)).collect();
+    packs.dedup_by_key(|pack| pack.name());
+    let programs: Vec<_> = packs.iter().map(|pack| run.program(pack, machine)).collect();
+    let verdicts = crate::run::applies(&programs, Instant::now() + run.timeout)?;
+    let applies = |(pack, _, _): &Match| {
+        !packs.iter().zip(&verdicts).any(|(asked, verdict)| asked.name() == pack.name() && *verdict == Some(false))
+    };
+    matched.retain(|found| applies(found) || !found.1.fallback);
+    Ok(preferring(preferring(matched, |(_, signature, _)| !signature.fallback), applies))
+}
+
+/// The items that are preferred, or all of them if none is.
+fn preferring<T>(mut items: Vec<T>, is_preferred: impl Fn(&T) -> bool) -> Vec<T> {
+    if items.iter().any(&is_preferred) {
+        items.retain(is_preferred);
+    }
+    items
 }
 
 fn weigh(scripts: &Arc<Scripts>, host: &Arc<Host>, signature: &Signature, line: &str) -> Result<Weighed, String> {

@@ -49,3 +49,13 @@ fn both_ends_of_a_long_output_are_searched() {
     let output = format!("{}\nendpoint shutdown\n", "x".repeat(20 << 20));
     diagnose("pass(\"\")", output, &[]).says(&["evicted", "the first and the last 8 MiB"]);
 }
+
+#[test]
+fn a_pack_that_does_not_apply_names_only_what_is_surely_its_own() {
+    let scratch = Scratch::new();
+    scratch.write("machine.toml", "extends = 'gpucheck/server'");
+    let diagnose =
+        |output| scratch.gpucheck(&["diagnose", &scratch.write("output", output), "--replay", "machine.toml"]);
+    diagnose("Segmentation fault (core dumped)").exits(2).hides("ROCm");
+    diagnose("The driver failed to start profiling. (error code 0x80004005)").says(&["uprof/"]);
+}

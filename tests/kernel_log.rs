@@ -75,3 +75,15 @@ fn a_log_can_be_piped_in() {
         .exits(1)
         .says(&["fell over"]);
 }
+
+#[test]
+fn another_machines_log_is_judged_where_no_gpu_pack_applies() {
+    let scratch = Scratch::new();
+    scratch.write("laptop.toml", "extends = 'gpucheck/server'");
+    scratch.write("saved.log", "[ 9.0] NVRM: Xid (PCI:0000:04:00): 79, GPU has fallen off the bus.\n");
+    let options =
+        ["bundle", "-o", "out.tar.gz", "--replay", "laptop.toml", "--kernel-log", "saved.log", "--format", "json"];
+    let outcome = scratch.gpucheck(&options);
+    assert_eq!(outcome.exits(1).says(&["Xid 79"]).json()["summary"]["fail"], 1);
+    assert_eq!(scratch.gpucheck(&["--replay", "out.tar.gz", "--format", "json"]).statuses(), outcome.statuses());
+}

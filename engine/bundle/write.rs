@@ -1,5 +1,6 @@
 //! Runs the checks, and records them.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Instant;
@@ -46,7 +47,7 @@ pub(crate) fn record(run: &Run, extra: &[Pack], machine: &Machine) -> Result<(Re
         .collect();
 
     let mut contents = Contents::from([
-        (HEADER.into(), format!("{:#}\n", masked(serde_json::to_value(header(run, &packs, machine)))).into()),
+        (HEADER.into(), format!("{:#}\n", masked(serde_json::to_value(header(run, &report, &packs, machine)))).into()),
         (OBSERVATIONS.into(), lines.into()),
         ("report.json".into(), format!("{:#}\n", masked(serde_json::to_value(&report))).into()),
         ("report.txt".into(), mask.text(&report.to_string()).as_bytes().into()),
@@ -84,15 +85,21 @@ fn collect(run: &Run, packs: &[&Pack], machine: &Machine) -> Result<Vec<Collecte
     Ok(collected.into_iter().flatten().collect())
 }
 
-fn header(run: &Run, packs: &[&Pack], machine: &Machine) -> Header {
+fn header(run: &Run, report: &Report, packs: &[&Pack], machine: &Machine) -> Header {
     let ran: Vec<Pack> = packs.iter().copied().cloned().collect();
     // A pattern that matched only packs which did not apply would be refused on replay.
-    let still_matching = |patterns: &[String]| {
+    let still_matching = |patterns: &[String]| -> Vec<String> {
         let matches = |pattern: &&String| {
             Selection { only: vec![(*pattern).clone()], ..Selection::default() }.validate(&ran).is_ok()
         };
         patterns.iter().filter(matches).cloned().collect()
     };
+    // A pack that did not apply may have lent just its log checks.
+    let reported: HashSet<_> = report.checks.iter().map(|check| (&*check.pack, &*check.id)).collect();
+    let taken = packs
+        .iter()
+        .flat_map(|pack| run.selection.take(pack).into_iter().map(|place| (pack.name(), &*pack.checks[place].id)));
+    let left_out = taken.filter(|check| !reported.contains(check)).map(|(pack, id)| format!("{pack}/{id}"));
     Header {
         format: FORMAT,
         tool_version: env!("CARGO_PKG_VERSION").into(),
@@ -101,7 +108,7 @@ fn header(run: &Run, packs: &[&Pack], machine: &Machine) -> Header {
         params: run.overrides.clone(),
         selection: Selection {
             only: still_matching(&run.selection.only),
-            skip: still_matching(&run.selection.skip),
+            skip: still_matching(&run.selection.skip).into_iter().chain(left_out).collect(),
             ..run.selection
         },
         log_window_seconds: run.settings.log_window.map(|window| window.as_secs()),

@@ -51,6 +51,10 @@ impl Evidence {
         lock(&self.asked).retain(|request, _| !matches!(request, Request::KernelLog(_)));
     }
 
+    pub(crate) fn has_saved_log(&self) -> bool {
+        lock(&self.saved_log).is_some()
+    }
+
     /// Makes the request unless it has been made. The flag is true the first time.
     pub(crate) fn start(self: &Arc<Self>, request: Request) -> (Pending, bool) {
         let mut asked = lock(&self.asked);

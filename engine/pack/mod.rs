@@ -40,7 +40,7 @@ pub struct Pack {
 }
 
 /// A table of a manifest, with its file and line.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Placed<T> {
     item: T,
     pub place: String,
@@ -79,6 +79,15 @@ impl Pack {
 
     pub(crate) fn version(&self) -> &semver::Version {
         &self.manifest.pack.version
+    }
+
+    /// The pack with no facts and just the checks of a group that need no other, if there are any.
+    pub(crate) fn narrowed_to(&self, group: &str) -> Option<Self> {
+        let checks: Arc<[_]> =
+            self.checks.iter().filter(|check| check.group() == group && check.depends.is_empty()).cloned().collect();
+        let mut narrowed = Self { checks, ..self.clone() };
+        narrowed.manifest.pack.facts = None;
+        (!narrowed.checks.is_empty()).then_some(narrowed)
     }
 
     pub(crate) fn from_files(files: Files, source: impl Into<String>) -> Result<Self> {

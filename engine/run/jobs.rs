@@ -32,7 +32,7 @@ enum Done {
 }
 
 /// Whether each pack applies, or `None` where that could not be told.
-pub(super) fn applies(programs: &[Arc<Program>], deadline: Instant) -> Result<Vec<Option<bool>>> {
+pub(crate) fn applies(programs: &[Arc<Program>], deadline: Instant) -> Result<Vec<Option<bool>>> {
     let applies = |program: &Arc<Program>| {
         program
             .pack

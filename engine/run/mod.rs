@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub(crate) use jobs::applies;
 pub(crate) use schedule::side_by_side;
 pub(crate) use select::{CheckPattern, Selection};
 
@@ -24,6 +25,9 @@ use crate::{Error, Machine, Pack, Result, limits};
 /// The report's contract copies these facts of this pack to its top level.
 const TOP_LEVEL_FACTS: (&str, [&str; 4]) =
     ("profiler-readiness", ["rocm_version", "rocm_root", "rocm_root_source", "install_kind"]);
+
+/// The group of checks that judges a saved kernel log even where their pack does not apply.
+const LOG_GROUP: &str = "log";
 
 /// The parameters that were set, by pack and name.
 pub(crate) type Overrides = BTreeMap<String, BTreeMap<String, Value>>;
@@ -197,10 +201,18 @@ impl Run {
         if self.choice != Choice::Every {
             let optional: Vec<_> = programs.iter().filter(|program| !self.requires(&program.pack)).cloned().collect();
             let mut applies = jobs::applies(&optional, deadline)?.into_iter();
-            // A health pack that cannot tell is run, since unknown is never a pass.
-            programs.retain(|program| {
-                self.requires(&program.pack) || applies.next().flatten().unwrap_or(!self.only_suggests(&program.pack))
-            });
+            let chosen = |program: Arc<Program>| {
+                // A health pack that cannot tell is run, since unknown is never a pass.
+                let pack = &program.pack;
+                if self.requires(pack) || applies.next().flatten().unwrap_or(!self.only_suggests(pack)) {
+                    return Some(program);
+                }
+                // A saved log may be another machine's, with other GPUs than this one's.
+                let for_log = machine.evidence().has_saved_log().then(|| pack.narrowed_to(LOG_GROUP)).flatten()?;
+                (!self.only_suggests(pack) && !self.selection.take(&for_log).is_empty())
+                    .then(|| self.program(&for_log, machine))
+            };
+            programs = programs.into_iter().filter_map(chosen).collect();
         }
         let suggested = programs
             .extract_if(.., |program| self.only_suggests(&program.pack))

@@ -53,6 +53,9 @@ fn no_mixed_rocm() {
 }
 
 fn metrics_path() {
+    if release::lacks_sdk() {
+        return release::without_sdk();
+    }
     let names = definition_files();
     let sought = names.join(" or ");
     let overrides = override_folders();

@@ -11,7 +11,7 @@ fn check(args) {
     let part = parts::all()[args.part];
     let path = parts::installed(part);
     if path == () {
-        return absent(part);
+        return if args.part != "sdk" && release::lacks_sdk() { release::without_sdk() } else { absent(part) };
     }
     (launcher_trouble(part, path) ?? pass(path)).data("path", path)
 }

@@ -55,6 +55,9 @@ fn optional_module(args) {
 }
 
 fn rocprofv3_package() {
+    if release::lacks_sdk() {
+        return release::without_sdk();
+    }
     let folder = python::package_folder();
     if folder == () && release::predates("1.0.0") {
         return release::too_old_for("the rocprofv3 package");

@@ -14,6 +14,9 @@ fn present(args) {
     if path != () {
         return pass(path + note_on_path(path)).data("path", path);
     }
+    if release::lacks_sdk() {
+        return release::without_sdk();
+    }
     if release::predates(args.since) {
         return release::too_old_for(name);
     }

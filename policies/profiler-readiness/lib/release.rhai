@@ -34,3 +34,18 @@ fn predates(wanted) {
 fn too_old_for(name) {
     skip(`this release of ROCprofiler-SDK does not need ${name}`)
 }
+
+/// Whether this ROCm has no ROCprofiler-SDK at all. That is one fault, which `install.sdk-library` reports.
+fn lacks_sdk() {
+    once("lacks-sdk", || {
+        !root::find().library_folders.some(|folder| {
+            libraries::newest(folder, "librocprofiler-sdk.so") != ()
+                || libraries::newest(`${folder}/rocprofiler-sdk`, "librocprofiler-sdk-tool.so") != ()
+        })
+    })
+}
+
+/// The skip for a part of the SDK when `lacks_sdk()`.
+fn without_sdk() {
+    skip("ROCprofiler-SDK is not installed: see install.sdk-library")
+}
