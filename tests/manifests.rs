@@ -126,6 +126,22 @@ fn prerequisites_and_selection() {
 }
 
 #[test]
+fn a_fault_that_two_checks_see_on_one_device_is_one_failure() {
+    let scratch = Scratch::new();
+    let with_symptom_on = |device: &str, options: &[&str]| {
+        let symptom = format!("fail(\"lost\").on(\"{device}\").fix(\"reboot\")");
+        scratch.site("", &[("cause", "fail(\"off the bus\").on(\"gpu0\")"), ("symptom", &symptom)]);
+        scratch.write("site/pack.toml", scratch.read("site/pack.toml") + "symptom_of = ['site.cause']");
+        scratch.check_site(options)
+    };
+    let folded = with_symptom_on("gpu0", &[]);
+    let cause = folded.finds("site.symptom", "warn", "lost (see site.cause)").check("site.cause");
+    assert_eq!([&cause["status"], &cause["findings"][1]["message"], &cause["remediation"]], ["fail", "lost", "reboot"]);
+    assert_eq!(with_symptom_on("gpu1", &[]).statuses(), ["site.cause fail", "site.symptom fail"]);
+    assert_eq!(with_symptom_on("gpu0", &["--skip", "site.cause"]).statuses(), ["site.symptom fail"]);
+}
+
+#[test]
 fn packs_and_checks_describe_themselves() {
     let scratch = Scratch::new();
     scratch.gpucheck(&["pack", "list"]).exits(0).says(&["amd-instinct", "readiness"]);

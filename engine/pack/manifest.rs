@@ -169,6 +169,9 @@ pub(crate) struct Check {
     /// Checks that must pass or warn first.
     #[serde(default)]
     pub depends: Vec<String>,
+    /// Checks that can see the same fault. Where one fails on the same device, it reports both findings.
+    #[serde(default)]
+    pub symptom_of: Vec<String>,
     /// What it detects, why that matters and what to do.
     #[serde(default)]
     pub explanation: String,

@@ -83,7 +83,7 @@ pub(super) fn items(
         |check| &check.id,
         |check| {
             id(&check.id)?;
-            check.depends.iter().try_for_each(known)?;
+            check.depends.iter().chain(&check.symptom_of).try_for_each(known)?;
             match (&check.script, &check.plugin) {
                 (Some(file), None) => script(file, files),
                 (None, Some(file)) => files.get(file).map(drop).map_err(|error| error.to_string()),

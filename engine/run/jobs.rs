@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::{Run, schedule};
+use super::{Run, schedule, symptoms};
 use crate::host::Trail;
 use crate::machine::FaultKind;
 use crate::pack::manifest::Check;
@@ -82,6 +82,10 @@ pub(super) fn run(
             Done::Check(check) => checks.push(*check),
             Done::Facts(found) => facts.push(found),
         }
+    }
+    for reports in checks.chunk_by_mut(|a, b| a.pack == b.pack) {
+        let program = programs.iter().find(|program| program.pack.name() == reports[0].pack);
+        program.iter().flat_map(|program| program.pack.checks.iter()).for_each(|check| symptoms::fold(check, reports));
     }
     Ok((checks, facts))
 }

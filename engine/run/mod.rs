@@ -3,6 +3,7 @@
 mod jobs;
 mod schedule;
 mod select;
+mod symptoms;
 #[cfg(test)]
 mod tests;
 
