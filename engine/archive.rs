@@ -32,9 +32,13 @@ pub(crate) fn write<'a>(
     archive.into_inner()?.finish()
 }
 
+pub(crate) fn is_gzip(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\x1f\x8b")
+}
+
 /// Refuses links, paths that lead out, repeated names, and more than `limit` bytes unpacked.
 pub(crate) fn read(packed: &[u8], limit: usize) -> Result<Contents, String> {
-    if !packed.starts_with(b"\x1f\x8b") {
+    if !is_gzip(packed) {
         return Err("this is not a .tar.gz archive".into());
     }
     // Headers and long names count too, so that no part of an archive can be endless.

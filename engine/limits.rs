@@ -47,6 +47,8 @@ pub(crate) const PACK_FILES: usize = 10_000;
 pub(crate) const PACK_ARCHIVE_BYTES: usize = 72 * MIB;
 /// A key, a signature, a lock file, or a store's list of packs or of keys.
 pub(crate) const PACK_RECORD_BYTES: usize = 4 * MIB;
+/// The memory that one exchange with a server may take.
+pub(crate) const TRANSFER_MEMORY_BYTES: usize = 256 * MIB;
 /// The versions of an installed pack that are kept to roll back to.
 pub(crate) const EARLIER_VERSIONS: usize = 3;
 /// A bundle, unpacked.

@@ -66,6 +66,15 @@ fn each_fault_of_a_signature_is_refused_with_its_reason_until_overridden() {
 }
 
 #[test]
+fn an_excuse_is_shown_for_a_version_that_is_installed_already() {
+    let site = Site::new();
+    site.publish("1.0.0", "");
+    site.pack("install mirror").exits(0);
+    fs::remove_file(site.path("mirror/site-1.0.0.tar.gz.minisig")).unwrap();
+    site.pack("update --allow-unsigned").exits(0).says(&["warning: it is not signed", "up to date"]);
+}
+
+#[test]
 fn a_publisher_rotates_its_key() {
     let site = Site::new();
     site.publish("1.0.0", "");
@@ -147,6 +156,25 @@ fn a_new_default_or_tool_folder_widens_a_grant_too() {
 }
 
 #[test]
+fn the_sites_denial_holds_for_an_installed_and_approved_pack() {
+    let site = Site::new();
+    site.publish("1.0.0", "");
+    site.pack("install mirror").exits(0);
+    site.write("etc/config.toml", "deny.site = ['run']");
+    site.program("ibstat", &format!("touch {}", site.path("ran")));
+    site.sources("site", "1.1.0", WIDER);
+    site.write("src/v.rhai", "fn check() { run([\"ibstat\", \"-s\"]); pass(\"ran\") }");
+    site.shell("tar -C src -czf next.tar.gz . && $0 pack sign next.tar.gz --key acme.key").exits(0);
+    site.pack("install next.tar.gz --approve").exits(0);
+    let run = || site.gpucheck(&["--pack", "site", "--format", "json"]);
+    run().exits(2).finds("pack.version", "error", "the site's policy denies it run");
+    assert!(!fs::exists(site.path("ran")).unwrap());
+    site.write("etc/config.toml", "");
+    run().exits(0).finds("pack.version", "pass", "ran");
+    assert!(fs::exists(site.path("ran")).unwrap());
+}
+
+#[test]
 fn a_terminal_is_asked() {
     if !have("approval on a terminal", &["script"]) {
         return;
@@ -213,6 +241,12 @@ fn archives_with_escaping_paths_links_or_too_much_are_refused() {
     refused("link", EntryType::Link, 0, "is a link");
     refused("notes", EntryType::Regular, 0, "this is not a pack");
     refused("large", EntryType::Regular, (64 << 20) + 1, "more than 64 MiB");
+    let mut many = Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    let mut empty = Header::new_gnu();
+    empty.set_size(0);
+    (0..=10_000).for_each(|n| many.append_data(&mut empty, n.to_string(), std::io::empty()).unwrap());
+    site.write("bad.tar.gz", many.into_inner().unwrap().finish().unwrap());
+    site.pack("install bad.tar.gz --allow-unverified").exits(2).says(&["more than 10000 entries"]);
     fs::File::create(site.path("bad.tar.gz")).unwrap().set_len((72 << 20) + 1).unwrap();
     site.pack("install bad.tar.gz --allow-unverified").exits(2).says(&["larger than 72 MiB"]);
     assert_eq!(site.listing("store"), ["archives", "trust.toml", "writer.lock"]);

@@ -70,6 +70,7 @@ fn a_lock_file_may_come_from_windows_and_its_mistakes_are_named() {
     apply(lock.replace("format = 1", "format = 2\nnovel = 1").as_bytes()).exits(2).says(&["edited:2", "has format 2"]);
     apply(lock.replace("digest", "digets").as_bytes()).exits(2).says(&["did you mean `digest`"]);
     apply(lock.replace("\"fabric\"", "\"site\"").as_bytes()).exits(2).says(&["`site` is there twice"]);
+    apply(format!("{lock}{}", "\n".repeat(4 << 20)).as_bytes()).exits(2).says(&["larger than 4 MiB"]);
     apply(b"").exits(2).says(&["format"]);
     assert_eq!(site.running(), "1.0.0");
 }

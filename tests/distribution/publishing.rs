@@ -64,6 +64,7 @@ fn push_refuses_what_sites_would_refuse() {
     let site = Site::new();
     site.publish("1.0.0", "");
     site.pack("push site-1.0.0.tar.gz registry.example/site").exits(2).says(&["write oci://registry.example/site"]);
+    site.shell("$0 pack push site-1.0.0.tar.gz ''").exits(2).says(&["an empty argument"]);
     site.write("src/README", "changed");
     site.pack("build src").exits(0);
     site.pack("push site-1.0.0.tar.gz mirror").exits(2).says(&["its signature is for digest", "pack sign"]);

@@ -100,6 +100,9 @@ fn a_named_tag_is_followed_and_a_digest_pins() {
 
     site.shell(&format!("oras push --plain-http {}/site:notes acme.pub", registry.address)).exits(0);
     site.pack(&format!("install {repository}:notes")).exits(2).says(&["not a gpucheck pack"]);
+    site.shell(&format!("oras push --plain-http {}/site:0.9.0 acme.pub", registry.address)).exits(0);
+    push("0.9.0", "", "").exits(2).says(&["not a gpucheck pack", "the tag is taken"]);
+    push("1.2.0", "", "").exits(0);
     site.pack(&format!("install {repository}:absent")).exits(2).says(&["manifest unknown"]);
     site.pack(&format!("install oci://{}/site", registry.address)).exits(2).says(&["write oci+http://"]);
     let bare = Outcome::of(site.pack_command("update").env("SSL_CERT_FILE", "/dev/null").env("SSL_CERT_DIR", "src"));

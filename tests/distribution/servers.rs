@@ -79,10 +79,13 @@ fn answer(mut stream: impl Read + Write, folder: &str, requests: &Mutex<Vec<Stri
     let target = head.first().and_then(|line| line.split(' ').nth(1)).ok_or(io::ErrorKind::InvalidData)?;
     requests.lock().unwrap().push(target.into());
     let name = target.split('?').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-    let (status, body) =
-        fs::read(format!("{folder}/{name}")).map_or(("404 Not Found", Vec::new()), |body| ("200 OK", body));
-    write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len())?;
-    stream.write_all(&body)?;
+    let path = format!("{folder}/{name}");
+    let size = fs::metadata(&path).ok().filter(fs::Metadata::is_file).map(|file| file.len());
+    let status = if size.is_some() { "200 OK" } else { "404 Not Found" };
+    write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", size.unwrap_or(0))?;
+    if size.is_some() {
+        io::copy(&mut File::open(path)?, &mut stream)?;
+    }
     stream.flush()
 }
 

@@ -1,6 +1,7 @@
 //! Packs from a web server.
 
-use std::fs;
+use std::net::TcpListener;
+use std::{fs, thread};
 
 use super::Site;
 use super::servers::WebServer;
@@ -38,6 +39,10 @@ fn a_servers_mistakes_are_named_and_secrets_stay_out_of_reports() {
     install("absent.tar.gz").exits(2).says(&["404 Not Found for /absent.tar.gz"]);
     site.write("mirror/bare.tar.gz", site.bytes("site-1.0.0.tar.gz"));
     install("bare.tar.gz").exits(2).says(&["it is not signed"]);
+    fs::File::create(site.path("mirror/bare.tar.gz.minisig")).unwrap().set_len((4 << 20) + 1).unwrap();
+    install("bare.tar.gz").exits(2).says(&["larger than 4 MiB"]);
+    site.write("mirror/packs", "<html>Index of /packs</html>");
+    install("packs site").exits(2).says(&["a mirror folder ends in /"]).hides("--allow-unsigned");
     fs::File::create(site.path("mirror/large.tar.gz")).unwrap().set_len(73 << 20).unwrap();
     install("large.tar.gz").exits(2).says(&["larger than 72 MiB"]);
 
@@ -73,4 +78,52 @@ fn a_terminal_sees_how_far_a_download_is() {
     let server = WebServer::plain(&site, "mirror");
     let script = format!("script -qec \"$0 pack install http://{}/ site\" /dev/null", server.address);
     site.shell(&script).exits(0).says(&["1 of 1 KiB (100%)"]);
+}
+
+#[test]
+fn a_web_server_needs_no_system_certificates() {
+    if !have("HTTPS with only a private CA", &["openssl"]) {
+        return;
+    }
+    let site = Site::new();
+    site.publish("1.0.0", "");
+    let (plain, tls) = (WebServer::plain(&site, "mirror"), WebServer::with_tls(&site, "mirror"));
+    let install = |source: String| {
+        let no_certificates = [("SSL_CERT_FILE", "/dev/null"), ("SSL_CERT_DIR", "src")];
+        Outcome::of(site.pack_command(&format!("install {source} site")).envs(no_certificates))
+    };
+    install(format!("http://{}/", plain.address)).exits(0);
+    install(format!("https://{}/", tls.address)).exits(2).says(&["--ca-file"]);
+    install(format!("https://{}/ --ca-file ca.pem", tls.address)).exits(0);
+}
+
+#[test]
+fn a_manifest_of_any_size_cannot_fill_the_nodes_memory() {
+    let site = Site::new();
+    fs::File::create(site.write("served/1.0.0", "")).unwrap().set_len(512 << 20).unwrap();
+    let server = WebServer::plain(&site, "served");
+    site.pack(&format!("install oci+http://{}/site:1.0.0", server.address)).exits(2).says(&["more than 256 MiB"]);
+}
+
+#[test]
+fn a_push_stops_if_it_cannot_tell_what_the_tag_holds() {
+    let site = Site::new();
+    site.release("site", "1.0.0", "");
+    site.write("served/1.0.0", "<html>Down for maintenance</html>");
+    let server = WebServer::plain(&site, "served");
+    site.pack(&format!("push site-1.0.0.tar.gz oci+http://{}/site", server.address)).exits(2);
+    assert_eq!(server.requests.lock().unwrap().last().unwrap(), "/v2/site/manifests/1.0.0");
+}
+
+#[test]
+fn a_silent_server_is_given_up_on_and_its_query_stays_out_of_the_error() {
+    let (site, silent) = (&Site::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = silent.local_addr().unwrap();
+    thread::scope(|scope| {
+        for source in [format!("http://{address}/site.tar.gz?token=sesame"), format!("oci+http://{address}/site")] {
+            scope.spawn(move || {
+                site.pack(&format!("install {source} --dry-run")).exits(2).says(&["timed out"]).hides("sesame");
+            });
+        }
+    });
 }

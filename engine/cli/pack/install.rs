@@ -193,6 +193,8 @@ impl Installer {
     /// Weighs an offer against the version in use.
     fn accept(&self, mut offer: Offer) -> Result<Offer> {
         if self.has(&offer) {
+            // Its signature replaces the stored one, so an excuse still matters.
+            review::warn_of_excuses(&offer.candidate);
             return Ok(offer);
         }
         offer.candidate.follow(&self.catalog, self.overrides)?;

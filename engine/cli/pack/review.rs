@@ -9,11 +9,16 @@ use crate::cli::output::{note, print_lines};
 use crate::distribution::{Candidate, grants};
 
 /// Who signed it, and which refusals were lifted for it.
-pub(super) fn introduce(Candidate { pack, signer, excused, .. }: &Candidate) -> Result<()> {
+pub(super) fn introduce(candidate: &Candidate) -> Result<()> {
+    let Candidate { pack, signer, .. } = candidate;
     let signed = signer.as_ref().map_or("not verified".into(), |signer| format!("signed by {signer}"));
     print_lines([format!("{} {}, {signed}, {}", pack.name(), pack.version(), pack.files.digest())])?;
-    excused.iter().for_each(|reason| note(&format!("warning: {reason}")));
+    warn_of_excuses(candidate);
     Ok(())
+}
+
+pub(super) fn warn_of_excuses(candidate: &Candidate) {
+    candidate.excused.iter().for_each(|reason| note(&format!("warning: {reason}")));
 }
 
 pub(super) fn show_grants(pack: &Pack) -> Result<()> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 
 use super::{Wanted, newest, refuse_to_replace};
+use crate::distribution::optional;
 use crate::distribution::package::{ARCHIVE_SUFFIX, LATEST_SUFFIX, Package};
 use crate::{Error, Pack, Result, atomic};
 
@@ -34,7 +35,7 @@ pub(super) fn fetch(mirror: &Path, Wanted { name, version }: &Wanted) -> Result<
 pub(crate) fn publish(mirror: &Path, package: &Package, pack: &Pack) -> Result<PathBuf> {
     std::fs::create_dir_all(mirror).map_err(Error::io(mirror))?;
     let path = mirror.join(Package::file_name(pack.name(), pack.version()));
-    Package::read(&path).iter().try_for_each(|published| refuse_to_replace(published, pack))?;
+    optional(Package::read(&path))?.iter().try_for_each(|published| refuse_to_replace(published, pack))?;
     package.write(&path)?;
     let latest = format!("{}\n", latest(mirror, pack.name())?.as_ref().unwrap_or(pack.version()));
     atomic::write(&mirror.join(format!("{}{LATEST_SUFFIX}", pack.name())), latest.as_bytes(), atomic::SHARED)?;

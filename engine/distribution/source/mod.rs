@@ -40,6 +40,9 @@ pub(crate) struct Wanted {
 impl Source {
     /// What a user typed. Other tools take `HOST/REPOSITORY` bare, and here that would make a folder.
     pub(crate) fn from_argument(text: &str) -> Result<Self> {
+        if text.is_empty() {
+            return Err(Error::Usage("an empty argument names no file, folder or address".into()));
+        }
         let is_host = |first: &str| (first == "localhost" || first.contains(['.', ':'])) && !Path::new(first).exists();
         match (text.parse()?, text.split_once('/')) {
             (Self::Local(path), Some((first, _))) if path == Path::new(text) && is_host(first) => {

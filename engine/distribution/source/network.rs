@@ -5,6 +5,8 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::pin::pin;
+use std::task::Poll;
+use std::time::Duration;
 
 use futures_util::{Stream, StreamExt};
 use rustls::pki_types::CertificateDer;
@@ -38,14 +40,8 @@ impl Network {
         // This fails only if a provider is there already.
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but packs rest on their signatures")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let finish = || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            let finished = runtime.block_on(async { tokio::time::timeout(limits::TRANSFER_TIMEOUT, exchange).await });
-            // A look-up of a name cannot be cancelled, and need not be waited for.
-            runtime.shutdown_background();
-            finished.map_err(|_| format!("not done after {}", text::duration(limits::TRANSFER_TIMEOUT)))?
-        };
-        finish().map_err(|failure| Error::invalid(peer, explain(&*failure)))
+        within_time(limits::TRANSFER_TIMEOUT, within_memory(exchange))
+            .map_err(|failure| Error::invalid(peer, explain(&*failure)))
     }
 
     pub(super) fn authorities(&self) -> Result<Vec<CertificateDer<'static>>> {
@@ -74,6 +70,34 @@ impl Network {
     }
 }
 
+fn within_time<T>(limit: Duration, exchange: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let finished = runtime.block_on(async { tokio::time::timeout(limit, exchange).await });
+    // A look-up of a name cannot be cancelled, and need not be waited for.
+    runtime.shutdown_background();
+    finished.map_err(|_| format!("not done after {}", text::duration(limit)))?
+}
+
+/// `oci_client` reads manifests, tag lists, tokens and errors whole, and has no limit to set. It is
+/// polled for each piece that arrives, so the process is weighed then.
+async fn within_memory<T>(exchange: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let (mut exchange, limit) = (pin!(exchange), limits::TRANSFER_MEMORY_BYTES);
+    let ceiling = resident_bytes().map(|at_start| at_start + limit);
+    std::future::poll_fn(|context| match resident_bytes().zip(ceiling) {
+        Some((now, ceiling)) if now > ceiling => {
+            Poll::Ready(Err(format!("its answers take more than {} of memory", limits::in_mib(limit)).into()))
+        }
+        _ => exchange.as_mut().poll(context),
+    })
+    .await
+}
+
+fn resident_bytes() -> Option<usize> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kib: usize = status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kib << 10)
+}
+
 /// A signature, or the like.
 pub(super) async fn small_text(
     body: impl Stream<Item = Result<impl AsRef<[u8]>, impl Into<Failure>>>,
@@ -100,7 +124,11 @@ fn explain(failure: &(dyn std::error::Error + 'static)) -> String {
     let mut message = String::new();
     let mut hint = "";
     for cause in std::iter::successors(Some(failure), |error| error.source()) {
-        let said = cause.to_string();
+        let mut said = cause.to_string();
+        // A query may be a secret, and this goes to logs.
+        if let Some(query) = cause.downcast_ref::<reqwest::Error>().and_then(|error| error.url()?.query()) {
+            said = said.replace(&format!("?{query}"), "");
+        }
         if !message.contains(&said) {
             message += if message.is_empty() { "" } else { ": " };
             message += &said;
@@ -118,4 +146,15 @@ fn explain(failure: &(dyn std::error::Error + 'static)) -> String {
 /// An `io::Error` leaves the error that it wraps out of the chain of sources.
 fn tls_error<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a rustls::Error> {
     error.downcast_ref().or_else(|| tls_error(error.downcast_ref::<std::io::Error>()?.get_ref()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exchange_that_never_ends_is_given_up() {
+        let failure = within_time::<()>(Duration::from_millis(10), std::future::pending()).unwrap_err();
+        assert!(failure.to_string().starts_with("not done after 10"), "{failure}");
+    }
 }

@@ -6,7 +6,7 @@ use std::fmt;
 
 use oci_client::annotations::{ORG_OPENCONTAINERS_IMAGE_TITLE, ORG_OPENCONTAINERS_IMAGE_VERSION};
 use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol, Config, ImageLayer};
-use oci_client::errors::OciDistributionError;
+use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference, RegistryOperation};
@@ -106,7 +106,10 @@ impl Repository {
         }
         let (layers, config, manifest) = artifact(package, pack);
         let versioned = Self { tag: Some(tag_of(pack.version())), ..self.untagged() };
-        versioned.pull(None, network).iter().try_for_each(|(published, _)| refuse_to_replace(published, pack))?;
+        if versioned.exists(network)? {
+            let unread = |error| Error::Usage(format!("{error}; the tag is taken, so nothing was pushed"));
+            refuse_to_replace(&versioned.pull(None, network).map_err(unread)?.0, pack)?;
+        }
         network.run(self, async {
             let (client, auth) = self.connect(network, RegistryOperation::Push).await?;
             let reference = versioned.reference();
@@ -116,6 +119,18 @@ impl Repository {
             }
             let digest = client.fetch_manifest_digest(&reference, &auth).await.map_err(plainly)?;
             Ok(Self { digest: Some(digest), ..versioned })
+        })
+    }
+
+    /// An outage is an error, since a push must not take it for a free tag.
+    fn exists(&self, network: &Network) -> Result<bool> {
+        network.run(self, async {
+            let (client, auth) = self.connect(network, RegistryOperation::Push).await?;
+            match client.pull_manifest(&self.reference(), &auth).await {
+                Ok(_) => Ok(true),
+                Err(error) if means_absent(&error) => Ok(false),
+                Err(error) => Err(plainly(error)),
+            }
         })
     }
 
@@ -208,6 +223,19 @@ fn tag_of(version: &Version) -> String {
 
 fn version_of(tag: &str) -> Option<Version> {
     tag.replace('_', "+").parse().ok()
+}
+
+/// Some registries deny access to a repository until its first push.
+fn means_absent(error: &OciDistributionError) -> bool {
+    match error {
+        OciDistributionError::RegistryError { envelope, .. } => {
+            !envelope.errors.iter().any(|error| matches!(error.code, OciErrorCode::Toomanyrequests))
+        }
+        OciDistributionError::UnauthorizedError { .. } | OciDistributionError::ServerError { code: 403 | 404, .. } => {
+            true
+        }
+        _ => false,
+    }
 }
 
 fn plainly(error: OciDistributionError) -> Failure {
