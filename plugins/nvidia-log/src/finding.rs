@@ -19,7 +19,7 @@ pub fn verdict(incidents: Vec<Incident>, now: i64) -> Verdict {
         let mut alike = incidents.iter().filter(|incident| response(incident).status() == status);
         findings.extend(alike.by_ref().take(MOST_FINDINGS).map(|incident| finding(incident, now)));
         // The rest stand or fall with the latest of them.
-        let rest = alike.map(|incident| incident.root.moment.unix_time);
+        let rest = alike.map(|incident| incident.latest.unix_time);
         if let Some(latest) = rest.reduce(|a, b| a.zip(b).map(|(a, b)| a.max(b))) {
             findings.push(Finding::new(status, "more incidents are not shown").at(latest));
         }
@@ -48,7 +48,7 @@ fn finding(incident: &Incident, now: i64) -> Finding {
     Finding::new(response.status(), message(incident, now))
         .fix(response.fix(&subject))
         .action(response.action())
-        .at(incident.root.moment.unix_time)
+        .at(incident.latest.unix_time)
         .on(subject)
 }
 

@@ -26,6 +26,8 @@ const MOST_COMPANIONS: usize = 8;
 pub struct Incident {
     /// The latest report of the cause itself.
     pub root: Event,
+    /// Its last report or failure, so that acknowledging the cause does not forgive a failure that comes after.
+    pub latest: Moment,
     pub reports: u32,
     pub bursts: u32,
     /// The other causes in its bursts.
@@ -137,12 +139,16 @@ fn file(incidents: &mut Incidents, incident: Incident, merge: fn(&mut Incident, 
 impl Incident {
     fn new(root: Event) -> Self {
         let response = catalog::look_up(root.cause).response;
-        Self { root, reports: 1, bursts: 1, companions: Vec::new(), response, recovered: false }
+        Self { latest: root.moment, root, reports: 1, bursts: 1, companions: Vec::new(), response, recovered: false }
     }
 
     /// Adds a line to this burst.
     fn extend(&mut self, mut event: Event) {
-        self.response = self.response.max(catalog::look_up(event.cause).response);
+        let response = catalog::look_up(event.cause).response;
+        self.response = self.response.max(response);
+        if response.status() == Status::Fail {
+            self.latest = event.moment;
+        }
         if event.cause == self.root.cause {
             self.reports += 1;
         } else if gravity(event.cause) > gravity(self.root.cause) {
@@ -152,6 +158,7 @@ impl Incident {
             return self.accompany(event.cause);
         }
         event.process = event.process.or(self.root.process.take());
+        self.latest = event.moment;
         let former = mem::replace(&mut self.root, event);
         self.accompany(former.cause);
     }
@@ -175,7 +182,7 @@ impl Incident {
         self.response = self.response.max(other.response);
         other.companions.into_iter().for_each(|cause| self.accompany(cause));
         if is_later {
-            (self.root, self.recovered) = (other.root, other.recovered);
+            (self.root, self.latest, self.recovered) = (other.root, other.latest, other.recovered);
         }
     }
 

@@ -174,3 +174,10 @@ fn a_flood_is_bounded_and_hides_no_failure() {
     let findings = findings(logged(&(flood + &xid(79, ""))));
     assert_eq!((findings.len(), findings[0].status), (66, Status::Fail));
 }
+
+#[test]
+fn a_burst_is_dated_by_its_last_failure() {
+    let machine = logged(&xid(79, "")).log(570, &xid(48, "")).log(560, &xid(13, ""));
+    let finding = check(machine, Status::Fail, &["Xid 79", "Xid 48", "Xid 13"]);
+    assert_eq!(finding.unix_time, Some((Machine::NOW - 570) as f64));
+}
