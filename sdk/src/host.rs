@@ -4,8 +4,6 @@
 pub use crate::bindings::gpucheck::check::host::*;
 #[cfg(not(target_family = "wasm"))]
 pub use crate::fake::host::*;
-#[cfg(not(target_family = "wasm"))]
-use crate::{Fault, LogRecord, Output, RunOptions};
 use crate::{FaultKind, Result};
 
 /// Whether a path is there.
@@ -23,13 +21,13 @@ pub fn env(name: &str) -> Result<Option<String>> {
 }
 
 /// Runs one command with the default options.
-pub fn run(argv: &[&str]) -> Result<Output> {
-    let options = RunOptions { timeout_ms: None, env: Vec::new() };
-    run_all(&[owned(argv)], &options)?.pop().ok_or_else(|| Fault::new(FaultKind::Other, "the host gave no result"))
+pub fn run(argv: &[&str]) -> Result<crate::Output> {
+    let options = crate::RunOptions { timeout_ms: None, env: Vec::new() };
+    run_all(&[owned(argv)], &options)?.pop().ok_or_else(|| crate::Fault::new(FaultKind::Other, "the host gave no result"))
 }
 
 /// The kernel log lines that contain one of the words, oldest first and a page at a time.
-pub fn kernel_log(words: &[&str]) -> impl Iterator<Item = Result<LogRecord>> + use<> {
+pub fn kernel_log(words: &[&str]) -> impl Iterator<Item = Result<crate::LogRecord>> + use<> {
     let words = owned(words);
     let mut page = Vec::new().into_iter();
     let mut start = Some(0);
