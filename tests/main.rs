@@ -12,6 +12,7 @@ mod lint;
 mod live;
 mod manifests;
 mod packs;
+mod released;
 mod sandbox;
 mod scripts;
 mod sick_machine;

@@ -23,7 +23,9 @@ pub fn env(name: &str) -> Result<Option<String>> {
 /// Runs one command with the default options.
 pub fn run(argv: &[&str]) -> Result<crate::Output> {
     let options = crate::RunOptions { timeout_ms: None, env: Vec::new() };
-    run_all(&[owned(argv)], &options)?.pop().ok_or_else(|| crate::Fault::new(FaultKind::Other, "the host gave no result"))
+    run_all(&[owned(argv)], &options)?
+        .pop()
+        .ok_or_else(|| crate::Fault::new(FaultKind::Other, "the host gave no result"))
 }
 
 /// The kernel log lines that contain one of the words, oldest first and a page at a time.
