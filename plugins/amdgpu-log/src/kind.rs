@@ -124,16 +124,6 @@ impl Kind {
         matches!(self, FatalInterrupt | Uncorrectable | PoisonConsumed)
     }
 
-    /// Whether it can be the reason that the driver gave a GPU up.
-    pub fn stops_a_start(self) -> bool {
-        matches!(self, InitFailed | InitLackedFirmware | EngineFailed | SelfTest | BadPageLimit | SmuSilent | Xgmi)
-    }
-
-    /// Whether the driver logs it for a GPU that has left the bus.
-    pub fn follows_a_loss(self) -> bool {
-        matches!(self, LostFromBus | SmuSilent | EngineFailed | ResetFailed)
-    }
-
     /// Whether it is over once the driver has brought the GPU up after all.
     pub fn ends_at_start(self) -> bool {
         matches!(self, UnknownSymbol | InitFailed)

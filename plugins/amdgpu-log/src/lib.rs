@@ -42,11 +42,8 @@ fn judge(topic: Topic, healthy: &str) -> Result<Verdict> {
     let incidents = ledger.close().into_iter().filter(|incident| incident.kind.profile().topic == topic);
     // A saved log may be another machine's.
     let is_local = !host::kernel_log_is_saved(&WORDS.map(String::from))?;
-    let findings = incidents.filter(|incident| !(is_local && machine::is_unrelated(incident))).map(|incident| {
-        let reporting_check = if is_local { machine::reporting_check(&incident) } else { None };
-        finding::describe(&incident, reporting_check)
-    });
-    let mut verdict = Verdict::of(findings, healthy);
+    let relevant = incidents.filter(|incident| !(is_local && machine::is_unrelated(incident)));
+    let mut verdict = Verdict::of(relevant.map(|incident| finding::describe(&incident)), healthy);
     // Advice to wait and see would contradict that of a failure.
     if verdict.status() == Status::Fail {
         let is_early_sign = |found: &&mut Finding| found.action == Action::None;

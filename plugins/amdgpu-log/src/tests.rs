@@ -178,15 +178,6 @@ fn a_firmware_record_counts_if_it_is_uncorrected_and_about_a_gpu() {
 }
 
 #[test]
-fn counters_of_this_machine_spare_a_second_failure() {
-    let machine = logged(&from(GPU, "1 uncorrectable hardware errors detected in umc block"));
-    let with_errors_on = |gpu| machine.clone().file(&format!("/sys/bus/pci/devices/{gpu}/ras/umc_err_count"), "ue: 1");
-    assert_eq!(only_finding(&with_errors_on(GPU)).status, Status::Warn);
-    assert_eq!(only_finding(&with_errors_on(OTHER)).status, Status::Fail);
-    assert_eq!(only_finding(&with_errors_on(GPU).saved_log()).status, Status::Fail);
-}
-
-#[test]
 fn a_failure_overrules_advice_to_wait() {
     let found = findings(&logged(&from(GPU, "Poison is created\npoison is consumed by client 12")));
     assert_eq!(Vec::from_iter(found.iter().map(|found| found.fix.is_empty())), [true, false]);

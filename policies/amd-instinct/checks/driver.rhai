@@ -73,9 +73,11 @@ fn device_nodes() {
         return pass(nodes.join(" and "));
     }
     if container() != () {
-        return warn(`this container was not given ${names}, so no job in it can use a GPU`)
-            .fix(containers::pass_devices(#{ devices: nodes, kubernetes: "amd.com/gpu" }))
-            .action("configure");
+        let detail = `this container was not given ${names}, so no job in it can use a GPU`;
+        let advice = containers::pass_devices(#{ devices: nodes, kubernetes: "amd.com/gpu" });
+        // The other runtimes also hold monitoring agents, whose failure would drain a healthy node.
+        let verdict = if containers::runtime() in ["apptainer", "enroot"] { fail(detail) } else { warn(detail) };
+        return verdict.fix(advice).action("configure");
     }
     if missing == nodes {
         return warn(`${names} are missing, as they are in a sandbox with a /dev of its own`)

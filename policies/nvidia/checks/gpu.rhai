@@ -4,7 +4,6 @@ import "gpucheck/nvidia" as nvidia;
 import "gpucheck/pci" as pci;
 import "lib/access" as access;
 import "lib/driver" as driver;
-import "lib/ecc" as ecc;
 import "lib/node" as node;
 import "lib/reading" as reading;
 import "lib/remedy" as remedy;
@@ -75,11 +74,7 @@ fn recovery() {
         if action == "None" {
             return pass("none needed");
         }
-        let message = `the driver asks for the recovery action "${action}"`;
-        // ecc.uncorrectable fails for the cause, and asks for the same reset.
-        let is_reported = action.contains("Reset") && has_ecc_errors(gpu);
-        let verdict = if is_reported { warn(message) } else { fail(message) };
-        with_recovery_remedy(verdict, action, gpu)
+        with_recovery_remedy(fail(`the driver asks for the recovery action "${action}"`), action, gpu)
     })
 }
 
@@ -141,15 +136,6 @@ private fn with_recovery_remedy(verdict, action, gpu) {
         remedy::configure(verdict, ["# Stop the jobs of the IMEX domain, then:", "sudo systemctl restart nvidia-imex"])
     } else {
         remedy::reboot(verdict)
-    }
-}
-
-/// Counters that cannot be read must not cost the verdict on recovery.
-private fn has_ecc_errors(gpu) {
-    try {
-        return (ecc::fresh_uncorrectable(gpu) ?? 0) > 0;
-    } catch {
-        return false;
     }
 }
 

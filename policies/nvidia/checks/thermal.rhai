@@ -35,9 +35,7 @@ fn temperature() {
         let memory_limit = degrees(gpu, "gpu_temp_max_mem_threshold");
         if limits.slowdown != () && core >= limits.slowdown {
             let message = `temperature ${core} C; hardware slowdown starts at ${limits.slowdown} C`;
-            // thermal.slowdown fails for the same heat.
-            let is_reported = clocks::is_active(gpu, "hw_thermal_slowdown") == true;
-            remedy::ticket(if is_reported { warn(message) } else { fail(message) }, cooling_advice())
+            remedy::ticket(fail(message), cooling_advice())
         } else if limits.operating != () && core > limits.operating {
             remedy::ticket(warn(`temperature ${core} C, over its limit of ${limits.operating} C`), cooling_advice())
         } else if memory != () && memory_limit != () && memory > memory_limit {
