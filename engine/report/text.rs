@@ -109,8 +109,14 @@ impl Text<'_> {
             writeln!(f, "\n{}", style.bold(&group[0].group))?;
             let width = group.iter().map(|check| check.id.len()).max().unwrap_or_default();
             for check in group {
-                writeln!(f, "  {} {:width$}  {}", style.label(check.status), check.id, one_line(&check.title))?;
-                self.details(f, check)?;
+                write!(f, "  {} {:width$}  {}", style.label(check.status), check.id, one_line(&check.title))?;
+                // One failure can skip dozens of checks, which must not push it off the screen.
+                if check.skip_reason == Some(SkipReason::Prerequisite) {
+                    writeln!(f, " {}", style.dim(format_args!("({})", one_line(&check.detail))))?;
+                } else {
+                    writeln!(f)?;
+                    self.details(f, check)?;
+                }
             }
         }
         Ok(())
