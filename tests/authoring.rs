@@ -17,7 +17,7 @@ fn a_new_pack_passes_its_cases_and_lints_clean() {
         let folder = format!("packs/{name}");
         scratch.gpucheck(&[&["pack", "new", &folder], options].concat()).exits(0).says(&["gpucheck pack test"]);
         scratch.gpucheck(&["pack", "test", &folder]).exits(0).says(&[&format!("{name}: 3 cases, 3 passed")]);
-        scratch.gpucheck(&["pack", "lint", "--strict", &folder]).exits(0);
+        scratch.gpucheck(&["pack", "lint", &folder]).exits(0);
         let least = format!("{name}.min_gib=4");
         let report =
             scratch.gpucheck(&["--pack", &folder, "--replay", "small.toml", "--set", &least, "--format", "json"]);

@@ -34,7 +34,7 @@ fn the_shipped_packs_and_the_examples_are_clean() {
         folders.map(|entry| entry.unwrap().path()).filter(|path| path.join("pack.toml").exists()).collect();
     assert!(packs.len() >= 6, "{packs:?}");
     for pack in packs {
-        Scratch::new().gpucheck(&["pack", "lint", "--strict", pack.to_str().unwrap()]).exits(0).says(&["no problems"]);
+        Scratch::new().gpucheck(&["pack", "lint", pack.to_str().unwrap()]).exits(0).says(&["no problems"]);
     }
 }
 
@@ -175,14 +175,13 @@ process_list = true"#;
     fn ports() { rules::command_succeeds(#{ command: ["ibstat"] }) }
     fn check() { pass(read("/proc/cmdline")) }"#;
     let scratch = pack(manifest, script);
-    lint(&scratch).exits(0).says(&[
+    lint(&scratch).exits(1).says(&[
         r#"pack.toml:9: warning: the grant read = ["/proc/meminfo"] is unused"#,
         r#"pack.toml:11: warning: the grant read = ["/sys/class/net/*/speed"] is unused"#,
         r#"run = [["ibstat", "--short"]] is unused"#,
         "process_list = true is unused",
         "0 errors, 4 warnings",
     ]);
-    scratch.gpucheck(&["pack", "lint", "--strict", "site"]).exits(1);
 }
 
 #[test]
@@ -226,6 +225,6 @@ fn a_check_needs_a_case_and_an_explanation() {
     let scratch = Scratch::new();
     scratch.site("", &[("bare", "pass(\"good\")")]);
     lint(&scratch)
-        .exits(0)
+        .exits(1)
         .says(&["pack.toml:7: warning: `site.bare` has no case", "`site.bare` has no `explanation`"]);
 }

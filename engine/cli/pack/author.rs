@@ -64,25 +64,16 @@ pub(in crate::cli) struct Lint {
     /// The pack
     #[arg(value_name = "NAME|DIR", default_value = ".")]
     pack: String,
-    /// Fail on warnings too
-    #[arg(long)]
-    strict: bool,
 }
 
 impl Lint {
     pub(super) fn run(self) -> Result<u8> {
-        let pack = authored(&self.pack)?;
-        Ok(u8::from(!if self.strict { print_problems(&pack)?.is_none() } else { lint(&pack)? }))
+        Ok(lint(&authored(&self.pack)?)?.is_some().into())
     }
 }
 
-/// Prints the pack's problems. False if one is an error.
-pub(super) fn lint(pack: &Pack) -> Result<bool> {
-    Ok(print_problems(pack)? != Some(Level::Error))
-}
-
-/// Gives the level of the worst.
-fn print_problems(pack: &Pack) -> Result<Option<Level>> {
+/// Prints the pack's problems, and gives the level of the worst.
+pub(super) fn lint(pack: &Pack) -> Result<Option<Level>> {
     let problems = lint::problems(pack);
     let count =
         |level: Level| text::plural(problems.iter().filter(|problem| problem.level == level).count(), level.name());

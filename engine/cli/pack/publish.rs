@@ -8,6 +8,7 @@ use clap::Args;
 
 use super::author;
 use super::transfer::{NetworkOptions, SOURCES_HELP};
+use crate::authoring::lint::Level;
 use crate::cli::output::{note, print_lines};
 use crate::distribution::keys::{self, Password, Signature};
 use crate::distribution::source::Wanted;
@@ -60,7 +61,7 @@ pub(in crate::cli) struct Build {
 impl Build {
     pub(super) fn run(self) -> Result<u8> {
         let pack = Package::sources(&self.folder)?;
-        if !(author::lint(&pack)? && author::test(&pack, "")?) {
+        if author::lint(&pack)? == Some(Level::Error) || !author::test(&pack, "")? {
             note("gpucheck: no archive was written");
             return Ok(1);
         }
