@@ -18,7 +18,8 @@ const UNFINISHED_SUFFIX: &str = ".tmp";
 pub(crate) fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let written = match fs::metadata(path) {
         Ok(found) if !found.is_file() || path.starts_with("/dev") && !path.starts_with("/dev/shm") => {
-            fs::write(path, bytes)
+            // It may be a file that the shell opened to append to.
+            fs::OpenOptions::new().append(true).open(path).and_then(|mut file| file.write_all(bytes))
         }
         Ok(found) => {
             let kept = (mode == SHARED).then(|| Permissions::from_mode(found.permissions().mode() & 0o777));

@@ -31,6 +31,10 @@ pub(crate) const SCRIPT_ITEMS: usize = 20_000;
 pub(crate) const SCRIPT_TEXT_BYTES: usize = 24 * MIB;
 /// The depth of a script's calls.
 pub(crate) const SCRIPT_CALL_DEPTH: usize = 48;
+/// The nesting of a script's expressions.
+pub(crate) const SCRIPT_EXPRESSION_DEPTH: usize = 128;
+/// The elements in a table of a plugin.
+pub(crate) const PLUGIN_TABLE_ELEMENTS: usize = 100_000;
 
 /// The findings of one check. The worst are kept.
 pub(crate) const FINDINGS: usize = 1_000;
@@ -75,6 +79,10 @@ pub(crate) const FILE_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 /// A check that names no timeout.
 pub(crate) const CHECK_TIMEOUT: Duration = Duration::from_secs(30);
+/// The share of a check's time that one request may take, so that a wedged device is a finding.
+pub(crate) const REQUEST_SHARE: f64 = 0.8;
+/// A command whose output is attached to a bundle.
+pub(crate) const ATTACHMENT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A run that names no timeout.
 pub(crate) const RUN_TIMEOUT: Duration = Duration::from_secs(120);
 /// A server that sends nothing.

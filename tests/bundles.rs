@@ -48,6 +48,7 @@ fn recorded() -> (Scratch, Outcome) {
         ("env", "pass(env(\"SITE_TOKEN\"))"),
     ];
     scratch.site(MANIFEST, &checks);
+    scratch.write("site/another-ticket.txt", "another customer");
     let options = [
         "bundle",
         "--pack",
@@ -101,16 +102,41 @@ fn a_bundle_is_private_masked_and_indexed() {
     let mut unpacked = Vec::new();
     flate2::read::GzDecoder::new(file).read_to_end(&mut unpacked).unwrap();
     let everything = String::from_utf8_lossy(&unpacked);
-    for hidden in ["opaque-value", "swordfish", "never-granted", "attachments/site/ungranted.txt\0"] {
+    for hidden in ["opaque-value", "swordfish", "never-granted", "another customer", "attachments/site/ungranted.txt\0"]
+    {
         assert!(!everything.contains(hidden), "{hidden}");
     }
 
     Outcome::of(scratch.command("tar").args(["-xzf", "out.tar.gz"])).exits(0);
     assert_eq!(scratch.read("gpucheck-bundle/attachments/site/tool.txt"), "ran all password=[masked]\n");
     assert_eq!(scratch.read("gpucheck-bundle/attachments/site/log.txt"), "[    1.000000] gpu: fine\n");
+    assert!(scratch.read("gpucheck-bundle/report.txt").contains("/gpucheck-site-site.tool "));
     let index = scratch.read("gpucheck-bundle/INDEX.txt");
     for text in ["not installed", "denied", "sosreport", "lspci -vvv", "/proc/cmdline"] {
         assert!(index.contains(text), "no {text} in {index}");
+    }
+}
+
+#[test]
+fn what_the_runs_timeout_cut_off_is_not_judged_on_replay() {
+    let scratch = Scratch::new();
+    let checks = [
+        ("patient", "fail(run([\"sleep\", \"8\"]).outcome)"),
+        ("hasty", "fail(run([\"sleep\", \"9\"], #{ timeout_ms: 50 }).outcome)"),
+    ];
+    scratch.site("[capabilities]\nrun = [['sleep', '*']]", &checks);
+    let live =
+        scratch.gpucheck(&["bundle", "--pack", "./site", "--timeout", "3s", "--format", "json", "-o", "out.tar.gz"]);
+    assert_eq!(live.statuses(), ["site.patient skip", "site.hasty fail"]);
+    assert_eq!(replay(&scratch, &[]).statuses(), live.statuses());
+}
+
+#[test]
+fn what_is_no_bundle_or_no_place_for_one_is_refused() {
+    let scratch = Scratch::new();
+    scratch.gpucheck(&["bundle", "--output", "/dev/stdout"]).exits(2).says(&["name a file"]);
+    for (contents, cause) in [(&b"\n"[..], "empty"), (b"{\"checks\": []}", "is JSON"), (b"\x7fELF\0\0\0", "not text")] {
+        scratch.gpucheck(&["--replay", &scratch.write("file", contents)]).exits(2).says(&[cause]);
     }
 }
 

@@ -176,6 +176,30 @@ fn files_and_folders_past_their_limits_never_pass() {
 }
 
 #[test]
+fn a_path_has_forty_links_at_most_and_a_check_reads_only_so_much() {
+    let scratch = Scratch::new();
+    scratch.write("0", "end");
+    (1..=41).for_each(|n| std::os::unix::fs::symlink((n - 1).to_string(), scratch.path(&n.to_string())).unwrap());
+    (0..40).for_each(|n| std::fs::File::create(scratch.path(&format!("big{n}"))).unwrap().set_len(8 << 20).unwrap());
+    let [forty, more] = ["40", "41"].map(|name| format!("pass(read(\"{}\"))", scratch.path(name)));
+    let all = format!("for n in 0..40 {{ read_bytes(`{}${{n}}`); }} pass(\"\")", scratch.path("big"));
+    let grants = format!("[capabilities]\nread = ['{}/**']", scratch.path(""));
+    scratch.site(&grants, &[("forty", &forty), ("more", &more), ("all", &all)]);
+    let outcome = scratch.check_site(&[]);
+    outcome.finds("site.forty", "pass", "end").finds("site.more", "warn", "Too many levels");
+    outcome.finds("site.all", "error", "more than 256 MiB");
+}
+
+#[test]
+fn a_timeout_that_was_handled_does_not_excuse_an_endless_loop() {
+    let scratch = Scratch::new();
+    let body = "run([\"sleep\", \"9\"], #{ timeout_ms: 10 }); loop { }";
+    scratch.site("[capabilities]\nrun = [['sleep', '9']]", &[("it", body)]);
+    scratch.write("site/pack.toml", scratch.read("site/pack.toml") + "timeout = '4s'");
+    scratch.check_site(&[]).finds("site.it", "error", "did not finish in 4 s");
+}
+
+#[test]
 fn libraries_are_really_loaded() {
     if !have("libraries_are_really_loaded", &["cc"]) {
         return;

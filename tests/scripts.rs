@@ -11,7 +11,9 @@ fn run(body: &str) -> Outcome {
         "[capabilities]\nrun = [['true', '*']]\nread = ['/nowhere/**']",
         &[("it", body), ("other", "pass(\"fine\")")],
     );
-    let outcome = scratch.check_site(&[]);
+    // On a slow machine the time limit must not be the one that comes first.
+    scratch.write("site/pack.toml", scratch.read("site/pack.toml").replace("[[check]]", "[[check]]\ntimeout = '10m'"));
+    let outcome = scratch.check_site(&["--timeout", "10m"]);
     outcome.finds("site.other", "pass", "fine");
     outcome
 }
@@ -38,6 +40,9 @@ fn a_missing_value_is_not_a_healthy_one() {
         "not a number",
     );
     run("if \"95\" > 90 { fail(\"hot\") } else { pass(\"cool\") }").finds("site.it", "error", "not a number");
+    for slip in ["[1, 2] > 0", "parse_json(\"[99]\").get(\"\") > 90", "() < ()", "true > 0.5"] {
+        run(&format!("pass(`${{{slip}}}`)")).finds("site.it", "error", "not a number");
+    }
     run("let gpu = #{}; pass(`${gpu.temp}`)").finds("site.it", "error", "temp");
     run("pass(`${integer(\"N/A\")}`)").finds("site.it", "warn", "expected an integer");
 }
@@ -61,12 +66,26 @@ fn every_limit_on_a_script_is_reached() {
         ("let items = [1]; loop { items += items; }", "past the limit"),
         ("let nest = []; for n in 0..200 { nest = [nest]; } pass(\"\").data(\"x\", nest)", "100 deep"),
         ("let text = \"x\"; for n in 0..20 { text += text; } text.replaced(\"x\", text)", "more than"),
-        ("for n in 0..300 { run([\"true\", \"same\"]); }", "more than 256 programs"),
+        ("let text = \"x\"; for n in 0..20 { text += text; } text.replace(\"x\", text)", "more than"),
+        ("let text = \"x\"; for n in 0..24 { text += text; } text.split(\"\")", "more than 20000 items"),
+        ("let map = #{}; map.itself = || 1; pass(map.to_json())", "is not data"),
+        ("let link = || 1; loop { let next = link; link = || next.call(); }", "256 MiB"),
+        ("for n in 0..300 { run([\"true\", `${n}`]); }", "more than 256 programs"),
         ("loop { exists(\"/nowhere\"); }", "more than 200000 requests"),
     ];
     for (body, cause) in runaways {
         run(body).finds("site.it", "error", cause);
     }
+    let nested = Scratch::new();
+    nested.site("", &[("it", &format!("{}1{}", "(".repeat(200), ")".repeat(200)))]);
+    nested.check_site(&[]).exits(2).says(&["it.rhai:2", "complexity"]);
+}
+
+#[test]
+fn guarded_text_functions_keep_their_meaning() {
+    let body = r#"let a = "a-b"; a.replace("-", "+"); a.pad(6, "xy"); a.pad(9, "");
+        pass(`${a} ${"1 2".split()} ${"1,2".split_rev(',')} ${"é!".to_chars()} ${#{ n: 1 }.to_json()}`)"#;
+    assert_eq!(run(body).check("site.it")["detail"], r#"a+bxyx ["1", "2"] ["2", "1"] [é, !] {"n":1}"#);
 }
 
 #[test]
@@ -80,6 +99,10 @@ fn a_verdict_is_bounded_and_keeps_its_worst_finding() {
         run("let text = \"x\"; for n in 0..21 { text += text; } fail(text).data(\"all\", text)").check("site.it");
     assert_eq!(check["detail"].as_str().unwrap().len(), 16 << 10);
     assert_eq!(check["data"]["omitted"], "the data is larger than 1 MiB");
+
+    let check = run("let fix = \"echo a\\n\"; for n in 0..12 { fix += fix; } fail(\"\").fix(fix)").check("site.it");
+    let remedy = check["remediation"].as_str().unwrap();
+    assert!(remedy.len() <= 16 << 10 && remedy.ends_with("\necho a\n# The rest is too long to show."));
 }
 
 #[test]
@@ -89,6 +112,8 @@ fn devices_are_judged_one_by_one() {
     let findings = &outcome.finds("site.it", "warn", "/nowhere/b").check("site.it")["findings"];
     assert_eq!([&findings[0]["status"], &findings[1]["status"], &findings[1]["subject"]], ["pass", "warn", "b"]);
 
+    run("each([\"1\"], \"fine\", |gpu| fail(\"1 error\"))").finds("site.it", "fail", "1: 1 error");
+    run("each([\"ib1\"], \"fine\", |port| fail(\"unlike ib10\"))").finds("site.it", "fail", "ib1: unlike ib10");
     run("combine([pass(\"a\"), unknown(\"b\")], \"fine\")").finds("site.it", "warn", "b");
     run("combine([pass(\"a\"), skip(\"b\")], \"fine\")").finds("site.it", "pass", "fine");
     run("combine([], \"fine\")").finds("site.it", "skip", "nothing to judge");
@@ -105,4 +130,34 @@ fn a_shared_value_is_computed_once_and_keeps_its_taint() {
     scratch.site("", &[("a", "pass(once(\"key\", || \"a\"))"), ("b", "pass(once(\"key\", || \"b\"))")]);
     let outcome = scratch.check_site(&[]);
     assert_eq!(outcome.check("site.a")["detail"], outcome.check("site.b")["detail"]);
+}
+
+#[test]
+fn a_glob_does_not_hide_what_it_could_not_see() {
+    let scratch = Scratch::new();
+    let files = "'/srv/a/errors' = 0\n'/srv/b/errors' = 7\n'/srv/b' = { kind = 'folder', mode = '700' }";
+    scratch.write("machine.toml", format!("extends = 'gpucheck/server'\nuser.uid = 1000\n[files]\n{files}"));
+    let count = |pattern| format!("pass(`${{glob(\"{pattern}\").len}} found`)");
+    let checks = [("some", &*count("/srv/*/errors")), ("none", &*count("/srv/b/*"))];
+    scratch.site("[capabilities]\nstat = ['/srv/**']", &checks);
+    let outcome = scratch.check_site(&["--replay", "machine.toml"]);
+    outcome.finds("site.some", "warn", "/srv/b/errors: Permission denied").finds("site.none", "skip", "denied");
+
+    scratch.site("[capabilities]\nstat = ['/**']", &checks);
+    let outcome = scratch.check_site(&["--replay", "machine.toml"]);
+    outcome.finds("site.some", "pass", "1 found").finds("site.none", "pass", "0 found");
+}
+
+#[test]
+fn a_glob_and_a_description_have_their_limits() {
+    let scratch = Scratch::new();
+    let numbers = Vec::from_iter(0..130);
+    scratch.write(
+        "0.toml",
+        format!("each = {{ a = {numbers:?}, b = {numbers:?} }}\nfiles.'/srv/{{{{a}}}}/{{{{b}}}}' = 0"),
+    );
+    (1..=32).for_each(|n| drop(scratch.write(&format!("{n}.toml"), format!("extends = '{}.toml'", n - 1))));
+    scratch.site("[capabilities]\nstat = ['/srv/**']", &[("it", "glob(\"/srv/*/*\"); pass(\"\")")]);
+    scratch.check_site(&["--replay", "31.toml"]).finds("site.it", "warn", "more than 16384 paths");
+    scratch.check_site(&["--replay", "32.toml"]).exits(2).says(&["32"]);
 }

@@ -81,7 +81,42 @@ fn twenty_runs_at_once() {
 fn little_address_space() {
     let node = Node::new();
     node.passes_after("ulimit -v 500000;");
-    Outcome::of(&mut node.shell("ulimit -v 500000; ./gpucheck demo")).exits(1).says(&["0 errors"]);
+    Outcome::of(&mut node.shell("ulimit -v 250000; ./gpucheck demo")).exits(1).says(&["0 errors"]);
+}
+
+#[test]
+fn a_limit_on_file_size_costs_only_the_cache() {
+    let node = Node::new();
+    node.passes_after("umask 022; mkdir home; ulimit -f 8;");
+    assert!(node.cached().is_empty());
+}
+
+#[test]
+fn too_few_open_files_say_nothing_about_the_machine() {
+    let node = Node::new();
+    let body = "let all = []; for n in 0..20 { all.push([\"sleep\", `0.5${n}`]); }\n\
+        try { run_all(all); } catch { } pass(\"healthy\")";
+    node.scratch.site("[capabilities]\nrun = [['sleep', '*']]", &[("it", body)]);
+    let outcome = Outcome::of(&mut node.shell("ulimit -n 16; ./gpucheck --pack ./site --format json"));
+    outcome.exits(2).finds("site.it", "error", "ulimit -n");
+}
+
+#[test]
+fn signals_that_the_parent_ignores() {
+    let node = Node::new();
+    let hang_up = "if run([\"sh\", \"-c\", \"kill -HUP $PPID; sleep 0.2; exit 3\"]).exit_code == 3 { fail(\"3\") }";
+    node.scratch.site("[capabilities]\nrun = [['sh', '-c', '*']]", &[("it", hang_up)]);
+    let outcome = Outcome::of(&mut node.shell("env --ignore-signal=CHLD,HUP ./gpucheck --pack ./site --format json"));
+    outcome.exits(1).finds("site.it", "fail", "3");
+}
+
+#[test]
+fn an_input_that_never_comes_does_not_outlast_the_timeout() {
+    let node = Node::new();
+    for option in ["--kernel-log", "--replay", "--config"] {
+        let line = format!("mkfifo stuck; ./gpucheck --pack ./site --timeout 1s {option} stuck");
+        Outcome::of(&mut node.shell(&line)).exits(2).says(&["the timeout of 1 s came while reading"]);
+    }
 }
 
 #[test]

@@ -6,9 +6,15 @@ use crate::host::{Host, RunOptions};
 use crate::kernel_log::has_any;
 use crate::machine::{Fault, FaultKind};
 use crate::pack::manifest::Attachment;
-use crate::text;
+use crate::{limits, text};
 
-const TIMEOUT: Duration = Duration::from_secs(30);
+const REFUSALS: [&str; 5] = [
+    "access denied",
+    "permission denied",
+    "insufficient permissions",
+    "operation not permitted",
+    "not seeing messages",
+];
 
 /// What came of one attachment. A command that fails still leaves its output.
 #[derive(Clone)]
@@ -20,9 +26,9 @@ pub(super) struct Collected {
 }
 
 pub(super) fn collect(program: &crate::runtime::Program, attachment: &Attachment, timeout: Duration) -> Collected {
-    let host = program.host(&attachment.file, timeout.min(TIMEOUT));
+    let host = program.host(&attachment.file, timeout.min(limits::CHECK_TIMEOUT));
     let (origin, result) = match (&attachment.run, &attachment.read) {
-        (Some(argv), _) => (text::command_line(argv), command(&host, argv)),
+        (Some(argv), _) => (text::command_line(argv), command(&host, argv, !attachment.containing.is_empty())),
         (None, Some(file)) => (file.clone(), host.read_text(file).map(|text| (text, None))),
         (None, None) => ("the kernel log".into(), kernel_log(&host, &attachment.containing)),
     };
@@ -41,17 +47,19 @@ pub(super) fn collect(program: &crate::runtime::Program, attachment: &Attachment
     Collected { path: format!("attachments/{}/{}", program.pack.name(), attachment.file), origin, contents, problem }
 }
 
-fn command(host: &Host, argv: &[String]) -> Result<(String, Option<String>), Fault> {
-    let finished =
-        host.run(argv, &RunOptions { timeout_ms: Some(TIMEOUT.as_millis() as u32 * 2 / 3), ..RunOptions::default() })?;
+fn command(host: &Host, argv: &[String], is_log: bool) -> Result<(String, Option<String>), Fault> {
+    let finished = host.run(
+        argv,
+        &RunOptions { timeout_ms: Some(limits::ATTACHMENT_TIMEOUT.as_millis() as u32), ..RunOptions::default() },
+    )?;
     let output = &finished.output;
-    let complaint = output
-        .stderr
-        .lines()
+    let complaint = (output.stderr.lines().chain(output.stdout.lines().filter(|_| output.exit_code.is_some())))
         .find(|line| !line.trim().is_empty())
         .map(|line| format!(": {}", text::shortened(line.trim(), 200)));
-    let refused = ["access denied", "ermission denied", "insufficient permissions", "not seeing messages"];
-    let needs_root = refused.iter().any(|words| output.stdout.contains(words) || output.stderr.contains(words));
+    let said = [&*output.stdout, &output.stderr].concat();
+    // A log that was read whole may well quote someone else's refusal.
+    let own_words = if output.is_ok() && is_log { &output.stderr } else { &said }.to_ascii_lowercase();
+    let needs_root = REFUSALS.iter().any(|words| own_words.contains(words));
     let problem = match (output.is_ok(), needs_root) {
         (true, false) => None,
         (true, true) => Some("some of it needs sudo".into()),
@@ -62,7 +70,7 @@ fn command(host: &Host, argv: &[String]) -> Result<(String, Option<String>), Fau
             complaint.unwrap_or_default()
         )),
     };
-    Ok(([&*output.stdout, &output.stderr].concat(), problem))
+    Ok((said, problem))
 }
 
 fn kernel_log(host: &Host, words: &[String]) -> Result<(String, Option<String>), Fault> {

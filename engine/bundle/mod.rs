@@ -30,6 +30,9 @@ struct Header {
     tool_version: String,
     origin: Origin,
     packs: Vec<String>,
+    /// Of each whole pack, since a bundle carries only the code.
+    #[serde(default)]
+    digests: BTreeMap<String, String>,
     params: Overrides,
     selection: Selection,
     log_window_seconds: Option<u64>,
@@ -67,6 +70,8 @@ impl Bundle {
             .ok_or_else(|| invalid(format!("this is not a gpucheck bundle: it has no {HEADER}")))?
             .to_owned();
         let mut contents = take_folder(&mut contents, &top);
+        // Repacking it on a Mac adds a `._` file beside each one.
+        contents.retain(|path, _| !crate::path::file_name(path).starts_with('.'));
 
         let header = header(&contents[HEADER]).map_err(|problem| invalid(format!("{HEADER}: {problem}")))?;
         let lines =
@@ -82,7 +87,8 @@ impl Bundle {
             let files = Files::new(
                 format!("{}/packs/{name}", path.display()),
                 take_folder(&mut contents, &format!("packs/{name}/")),
-            );
+            )
+            .part_of(header.digests.get(name));
             Ok(Pack { library: library.clone(), ..Pack::from_files(files, "bundle")? })
         });
         Ok(Self { packs: packs.collect::<Result<_>>()?, header, observations })

@@ -1,6 +1,6 @@
 //! Runs the checks, and records them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,33 +9,32 @@ use super::attachments::{self, Collected};
 use super::mask::Mask;
 use super::{FORMAT, HEADER, Header, Line, OBSERVATIONS};
 use crate::archive::{self, Contents};
+use crate::machine::recorded::Observation;
 use crate::machine::{Answer, Process, Request};
+use crate::report::SkipReason;
 use crate::run::{Selection, side_by_side};
-use crate::{Error, Machine, Pack, Report, Result, Run, limits, text};
+use crate::{Error, Machine, Pack, Report, Result, Run, limits, path, text};
 
 /// The folder that the archive unpacks into.
 const TOP: &str = "gpucheck-bundle";
 
 pub(crate) const IDENTIFYING_DATA: &str = "It holds identifying data: the host name, user names, serial numbers and UUIDs, paths, process names and\n\
-the whole kernel log. Values that look like secrets are masked. Look through it before you share it.";
+the whole kernel log, of earlier boots too. Values that look like secrets are masked.\n\
+Look through it before you share it.";
 
 /// The report, and the bytes of the archive. `extra` packs lend only their attachments.
 pub(crate) fn record(run: &Run, extra: &[Pack], machine: &Machine) -> Result<(Report, Vec<u8>)> {
     let report = run.execute(machine)?;
+    let ran_out = report.checks.iter().any(|check| check.skip_reason == Some(SkipReason::Timeout));
+    let unanswered = if ran_out { machine.evidence().unanswered() } else { Vec::new() };
     let has_run = |pack: &&Pack| report.packs.iter().any(|ran| ran.name == pack.name());
     let packs: Vec<_> = run.packs.iter().filter(has_run).collect();
     let lenders: Vec<_> = packs.iter().copied().chain(extra.iter().filter(|pack| !has_run(pack))).collect();
     let attachments = collect(run, &lenders, machine)?;
 
-    let observations = machine.evidence().observations();
-    let mut mask = Mask::default();
-    for (_, observation) in &observations {
-        if let Ok(Answer::Variables(variables) | Answer::Process(Some(Process { env: Some(variables), .. }))) =
-            &observation.answer
-        {
-            variables.iter().for_each(|(name, value)| mask.learn(name, value));
-        }
-    }
+    // What came after the run's timeout is no part of its verdicts.
+    let observations: BTreeMap<_, _> = machine.evidence().observations().into_iter().chain(unanswered).collect();
+    let mask = mask(run, &observations);
     let masked = |value: serde_json::Result<serde_json::Value>| {
         let mut value = value.unwrap_or_default();
         mask.json(&mut value);
@@ -50,26 +49,42 @@ pub(crate) fn record(run: &Run, extra: &[Pack], machine: &Machine) -> Result<(Re
         (HEADER.into(), format!("{:#}\n", masked(serde_json::to_value(header(run, &report, &packs, machine)))).into()),
         (OBSERVATIONS.into(), lines.into()),
         ("report.json".into(), format!("{:#}\n", masked(serde_json::to_value(&report))).into()),
-        ("report.txt".into(), mask.text(&report.to_string()).as_bytes().into()),
-        ("INDEX.txt".into(), mask.text(&index(&report, &lenders, &attachments)).as_bytes().into()),
+        ("report.txt".into(), mask.text(&report.to_string()).into()),
+        ("INDEX.txt".into(), mask.text(&index(&report, &lenders, &attachments)).into()),
     ]);
     contents.extend(
-        attachments
-            .iter()
-            .filter_map(|file| Some((file.path.clone(), mask.text(file.contents.as_ref()?).as_bytes().into()))),
+        attachments.iter().filter_map(|file| Some((file.path.clone(), mask.text(file.contents.as_ref()?).into()))),
     );
     for pack in &packs {
-        contents.extend(pack.files.iter().map(|(path, bytes)| (format!("packs/{}/{path}", pack.name()), bytes.into())));
-        contents.extend(pack.library.iter().map(|(path, bytes)| (format!("library/{path}"), bytes.into())));
+        let library = pack.library.iter().filter(|(path, _)| path.ends_with(".rhai"));
+        contents.extend(pack.code().map(|(path, bytes)| (format!("packs/{}/{path}", pack.name()), bytes.into())));
+        contents.extend(library.map(|(path, bytes)| (format!("library/{path}"), bytes.into())));
     }
     Ok((report, pack_up(contents, machine)?))
+}
+
+fn mask(run: &Run, observations: &BTreeMap<Request, Observation>) -> Mask {
+    let mut mask = Mask::default();
+    run.overrides.values().flatten().for_each(|(name, value)| mask.learn(name, &value.to_string()));
+    for (request, observation) in observations {
+        match (request, &observation.answer) {
+            (_, Ok(Answer::Variables(variables) | Answer::Process(Some(Process { env: Some(variables), .. })))) => {
+                variables.iter().for_each(|(name, value)| mask.learn(name, value));
+            }
+            (Request::TempDir { owner }, Ok(Answer::Path(folder))) => {
+                mask.rename(path::file_name(folder), format!("gpucheck-{owner}"));
+            }
+            _ => {}
+        }
+    }
+    mask
 }
 
 /// Also records the whole kernel log, so that a newer pack can look in it for other words.
 fn collect(run: &Run, packs: &[&Pack], machine: &Machine) -> Result<Vec<Collected>> {
     let (timeout, deadline) = (run.timeout, Instant::now() + run.timeout);
     let may_read_log = packs.iter().any(|pack| run.rules.allowed(pack).capabilities.kernel_log);
-    let whole_log = may_read_log.then(|| machine.evidence().start(Request::KernelLog(Vec::new())).0);
+    let whole_log = may_read_log.then(|| machine.evidence().start(Request::KernelLog(Vec::new())));
 
     let mut whole_history = run.clone();
     whole_history.settings.log_window = None;
@@ -105,6 +120,7 @@ fn header(run: &Run, report: &Report, packs: &[&Pack], machine: &Machine) -> Hea
         tool_version: env!("CARGO_PKG_VERSION").into(),
         origin: machine.evidence().origin().clone(),
         packs: packs.iter().map(|pack| pack.name().into()).collect(),
+        digests: packs.iter().map(|pack| (pack.name().into(), pack.files.digest())).collect(),
         params: run.overrides.clone(),
         selection: Selection {
             only: still_matching(&run.selection.only),

@@ -1,9 +1,11 @@
 //! The commands that run checks.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
+use rustix::fs::{Stat, fstat, stat};
 
 use super::format::Format;
 use super::options::RunOptions;
@@ -25,7 +27,7 @@ pub(super) struct Check {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// List the checks, and run none
-    #[arg(long)]
+    #[arg(long, conflicts_with = "output")]
     list_checks: bool,
 }
 
@@ -35,6 +37,9 @@ impl Check {
             return describe::list_checks(self.options.plan_only()?, self.report.format == Format::Json);
         }
         let (run, machine) = self.options.prepare()?;
+        if let Some(file) = self.options.replayed().filter(|_| self.report.format == Format::Text) {
+            output::note(&format!("This is a replay of {}, not this machine.\n", file.display()));
+        }
         Ok(self.report.deliver(&execute(run, machine, &self.report)?, self.output.as_ref()))
     }
 }
@@ -52,6 +57,13 @@ pub(super) struct Bundle {
 
 impl Bundle {
     pub(super) fn run(self) -> Result<u8> {
+        let is_stdout =
+            |file: Stat| fstat(io::stdout()).is_ok_and(|out| (out.st_dev, out.st_ino) == (file.st_dev, file.st_ino));
+        if self.output == Path::new("-")
+            || self.output != Path::new("/dev/null") && stat(&self.output).is_ok_and(is_stdout)
+        {
+            bail!("the report goes to standard output, so the bundle cannot: name a file, such as ticket.tar.gz");
+        }
         let (run, machine) = self.options.prepare()?;
         let (report, archive) = bundle::record(&watched(run, &self.report), &[packs::find(packs::HOST)?], &machine)?;
         signals::yield_to_signal();

@@ -13,6 +13,8 @@ mod options;
 mod output;
 mod pack;
 mod packs;
+mod patience;
+mod process;
 mod signals;
 mod slurm;
 mod target;
@@ -74,11 +76,9 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return ExitCode::from(refuse(&error)),
     };
+    process::prepare();
     output::start_logging();
-    ExitCode::from(dispatch(cli).unwrap_or_else(|error| {
-        output::note(&format!("gpucheck: {error:#}"));
-        Consumer::of_this_process().disappoint(&format!("{error:#}"))
-    }))
+    ExitCode::from(dispatch(cli).unwrap_or_else(|error| output::give_up(&format!("{error:#}"))))
 }
 
 /// Answers bad arguments, `--help` and `--version`.

@@ -1,17 +1,18 @@
 //! The options that say what to run, and the run that they make.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 
+use super::patience::Patience;
 use super::target::{Target, TargetOptions};
 use super::{packs, signals};
 use crate::pack::params::PID;
 use crate::run::Choice;
 use crate::site::{Effective, Node, Policy, state};
-use crate::{Machine, Pack, Run, text};
+use crate::{Machine, Pack, Run, limits, text};
 
 #[derive(Args)]
 #[command(next_help_heading = "What to check")]
@@ -57,11 +58,18 @@ impl RunOptions {
     /// The run, and the machine for it. From here on a signal ends that machine's children.
     pub(super) fn prepare(&self) -> Result<(Run, Machine)> {
         crate::runtime::rhai::warm_up();
-        let target = self.target.open()?;
-        let mut run = self.plan(&target)?;
-        let machine = self.target.connect(target, &mut run)?;
+        let patience = Patience::new(self.timeout.unwrap_or(limits::RUN_TIMEOUT));
+        let (target, mut run) = patience.reading("the packs, the policy or --replay", || {
+            let target = self.target.open()?;
+            self.plan(&target).map(|run| (target, run))
+        })?;
+        let machine = self.target.connect(target, &mut run, patience)?;
         signals::close_on_signal(machine.evidence().clone()).context("cannot watch for signals")?;
         Ok((run, machine))
+    }
+
+    pub(super) fn replayed(&self) -> Option<&Path> {
+        self.target.replay.as_deref()
     }
 
     /// The run alone, without reaching for a machine.

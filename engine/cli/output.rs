@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use rustix::fs::FileType;
 
-use super::format::Format;
+use super::format::{Consumer, Format};
 use crate::report::monitor::{Nagios, Npd};
 use crate::report::text::{Detail, Style, Text};
 use crate::report::{Health, framing, html, junit, prometheus};
@@ -104,6 +104,12 @@ pub(super) fn settle(code: u8, delivered: Result<()>, trouble: u8) -> u8 {
     let Err(error) = delivered else { return code };
     note(&format!("gpucheck: {error:#}"));
     if code == 0 { trouble } else { code }
+}
+
+/// Says why there is no report, and gives the exit code.
+pub(super) fn give_up(message: &str) -> u8 {
+    note(&format!("gpucheck: {message}"));
+    Consumer::of_this_process().disappoint(message)
 }
 
 /// A reader that has gone, as `head` does, is no error.

@@ -14,7 +14,8 @@ use crate::sync::lock;
 static ENDING: Mutex<()> = Mutex::new(());
 
 pub(super) fn close_on_signal(evidence: Arc<Evidence>) -> io::Result<()> {
-    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let hangup = (!super::process::ignores_hangups()).then_some(SIGHUP);
+    let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM].into_iter().chain(hangup))?;
     let watch = move || {
         let Some(signal) = signals.forever().next() else { return };
         let _ending = lock(&ENDING);

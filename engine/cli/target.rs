@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 
+use super::patience::Patience;
 use crate::bundle::Bundle;
 use crate::machine::kube::KubeNode;
 use crate::machine::live::{self, Live};
@@ -19,8 +20,8 @@ use crate::{Machine, Pack, Run};
 pub(super) struct TargetOptions {
     /// Judge a bundle or a machine description in place of this machine
     #[arg(long, value_name = "FILE", group = "machine")]
-    replay: Option<PathBuf>,
-    /// Judge a saved log in place of the machine's: dmesg, journal or syslog, gzipped or not
+    pub replay: Option<PathBuf>,
+    /// Judge a saved log in place of the machine's: dmesg, journal or syslog, gzipped or not; `-` is standard input
     #[arg(long, value_name = "FILE")]
     kernel_log: Option<PathBuf>,
     /// Judge a Kubernetes node, by running a pack's tools in its pod there with kubectl
@@ -47,12 +48,15 @@ impl TargetOptions {
     pub(super) fn open(&self) -> Result<Target> {
         Ok(match &self.replay {
             None => Target::Live,
+            Some(path) if path.is_dir() => {
+                bail!("{} is a folder: --replay takes a bundle as a .tar.gz", path.display())
+            }
             Some(path) if is_archive(path) => Target::Bundle(Box::new(Bundle::open(path)?)),
             Some(path) => Target::Described(Machine::described(path)?),
         })
     }
 
-    pub(super) fn connect(&self, target: Target, run: &mut Run) -> Result<Machine> {
+    pub(super) fn connect(&self, target: Target, run: &mut Run, patience: Patience) -> Result<Machine> {
         let machine = match (target, &self.kube_node) {
             (Target::Described(machine), _) => machine,
             (Target::Bundle(bundle), _) => bundle.machine(),
@@ -60,7 +64,7 @@ impl TargetOptions {
             (Target::Live, None) => Machine::new(self.live()?),
         };
         Ok(match &self.kernel_log {
-            Some(path) => machine.with_kernel_log(path)?,
+            Some(path) => patience.reading("the kernel log", || machine.with_kernel_log(path))?,
             None => machine,
         })
     }

@@ -106,16 +106,18 @@ impl Host {
             .collect()
     }
 
-    fn finished(&self, subject: &str, pending: (Pending, bool), timeout: Duration) -> Result<Finished, Fault> {
+    fn finished(&self, subject: &str, pending: Pending, timeout: Duration) -> Result<Finished, Fault> {
         let output = match self.finish(pending, timeout + KILLING_TIME) {
             Err(fault) if fault.kind == FaultKind::Timeout => Output::timed_out(),
             output => output?,
         };
         let mut outcome = output.outcome();
         if output.timed_out {
-            let fault = Fault::timeout(timeout.min(self.timeout.mul_f64(0.8)));
+            let fault = Fault::timeout(self.within_share(timeout));
             outcome.clone_from(&fault.message);
-            lock(&self.trail).timed_out.get_or_insert(fault.about(subject));
+            if self.is_past_halfway() {
+                lock(&self.trail).timed_out.get_or_insert(fault.about(subject));
+            }
         } else if output.truncated {
             self.note_cut_short(format!("`{subject}` {outcome}"));
         }

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use wildmatch::WildMatch;
-
-use super::grants::{self, Right};
-use super::walk::{End, absolute_names};
-use super::{Attempt, Host, Need};
+use super::grants::Right;
+use super::walk::End;
+use super::{Attempt, Host};
 use crate::machine::{Entry, Fault, FaultKind, FileKind, Metadata, OrAbsent, Request};
-use crate::{limits, parse, path, text};
+use crate::{parse, text};
 
 impl Host {
     /// Opens regular files only: opening a device or a pipe can have effects.
@@ -37,23 +35,6 @@ impl Host {
 
     pub(crate) fn list(&self, path: &str) -> Result<Vec<String>, Fault> {
         self.serve("list", path, || self.names_in(self.reach(Right::Stat, path, End::Enter)?))
-    }
-
-    pub(crate) fn glob(&self, pattern: &str) -> Result<Vec<String>, Fault> {
-        self.note_need(|| Need::Glob(pattern.into()));
-        self.serve("glob", pattern, || {
-            let steps = absolute_names(pattern)?;
-            if steps.contains(&"**") {
-                return Err(Fault::denied(format!(
-                    "`{pattern}`: a glob has no `**`, since the links in /sys go round in circles"
-                )));
-            }
-            let mut candidates = vec![String::from("/")];
-            for step in steps {
-                candidates = self.expand(&candidates, step, pattern)?;
-            }
-            self.existing_and_granted(candidates, pattern)
-        })
     }
 
     pub(crate) fn access(&self, path: &str, mode: &str) -> Result<bool, Fault> {
@@ -132,68 +113,12 @@ impl Host {
         Err(Fault { kind, message, ..Fault::errno(errno) })
     }
 
-    fn names_in(&self, (real, metadata): (String, Metadata)) -> Result<Vec<String>, Fault> {
+    pub(super) fn names_in(&self, (real, metadata): (String, Metadata)) -> Result<Vec<String>, Fault> {
         if metadata.kind != FileKind::Folder {
             return Err(Fault::errno(libc::ENOTDIR));
         }
         let mut names: Vec<String> = self.ask(Request::List(real))?;
         parse::sort_names(&mut names);
         Ok(names)
-    }
-
-    fn expand(&self, folders: &[String], step: &str, pattern: &str) -> Result<Vec<String>, Fault> {
-        if !step.contains(['*', '?']) {
-            return Ok(folders.iter().map(|folder| path::join(folder, step)).collect());
-        }
-        let grants = self.scope.grants.paths(Right::Stat);
-        let reachable: Vec<_> = folders
-            .iter()
-            .filter(|folder| grants.iter().any(|grant| grant.reaches_into(&path::normal_names(folder))))
-            .collect();
-        if reachable.is_empty() && !folders.is_empty() {
-            return Err(grants::missing("stat", &[pattern]));
-        }
-        let wanted = WildMatch::new(step);
-        let mut found = Vec::new();
-        for folder in reachable {
-            let walk = self.walk(folder, End::Enter);
-            let Some(Entry::Node(metadata)) = unless_hidden(walk.entry)? else { continue };
-            let names = unless_hidden(self.names_in((walk.real, metadata)))?.unwrap_or_default();
-            found.extend(names.iter().filter(|name| wanted.matches(name)).map(|name| path::join(folder, name)));
-            if found.len() > limits::LISTING_NAMES {
-                return Err(Fault::failed(format!("matches more than {} paths", limits::LISTING_NAMES)));
-            }
-        }
-        Ok(found)
-    }
-
-    /// A glob none of whose matches is granted is denied, or a forgotten grant would pass as "none".
-    fn existing_and_granted(&self, candidates: Vec<String>, pattern: &str) -> Result<Vec<String>, Fault> {
-        let grants = self.scope.grants.paths(Right::Stat);
-        let (granted, others): (Vec<_>, Vec<_>) = candidates
-            .into_iter()
-            .partition(|path| grants.iter().any(|grant| grant.matches(&path::normal_names(path))));
-        if granted.is_empty() && !others.is_empty() {
-            return Err(grants::missing("stat", &[pattern]));
-        }
-        let mut found = Vec::new();
-        for path in granted {
-            if let Ok(walk) = self.granted_walk(Right::Stat, &path, End::Stop)
-                && unless_hidden(walk.entry)?.is_some()
-            {
-                found.push(path);
-            }
-        }
-        Ok(found)
-    }
-}
-
-/// `None` for what is absent, or what the system keeps from this user.
-fn unless_hidden<T>(result: Result<T, Fault>) -> Result<Option<T>, Fault> {
-    match result {
-        Err(fault) if matches!(fault.errno.as_deref(), Some("ENOENT" | "ENOTDIR" | "EACCES" | "ELOOP" | "ESRCH")) => {
-            Ok(None)
-        }
-        other => other.map(Some),
     }
 }

@@ -2,8 +2,10 @@
 //!
 //! Both runtimes call the same methods here, so every rule is enforced once.
 
+mod budget;
 mod commands;
 mod files;
+mod glob;
 mod grants;
 mod needs;
 mod pattern;
@@ -14,6 +16,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use budget::Budget;
 pub(crate) use commands::{Finished, RunOptions};
 use grants::Grants;
 pub(crate) use grants::{Right, covers};
@@ -57,7 +60,7 @@ impl Scope {
         settings: Settings,
     ) -> Self {
         let variable = |name: &str| {
-            let (pending, _) = evidence.start(Request::Variables(name.into()));
+            let pending = evidence.start(Request::Variables(name.into()));
             Variables::try_from(pending.wait(limits::FILE_TIMEOUT, Instant::now() + limits::FILE_TIMEOUT).ok()?)
                 .ok()?
                 .remove(name)
@@ -82,6 +85,7 @@ pub(crate) struct Host {
     timeout: Duration,
     deadline: Instant,
     trail: Mutex<Trail>,
+    budget: Mutex<Budget>,
     /// The last log asked for, which a plugin reads a page at a time.
     last_log: Mutex<Option<(Vec<String>, Arc<Log>)>>,
 }
@@ -91,14 +95,11 @@ pub(crate) struct Host {
 pub(crate) struct Trail {
     /// The fault that ended the check.
     pub ended: Option<Fault>,
-    /// The first request that timed out.
+    /// The first request that timed out in the second half of the check's time.
     pub timed_out: Option<Fault>,
     /// The first evidence that was cut short.
     pub cut_short: Option<String>,
     pub steps: Vec<String>,
-    requests: usize,
-    children: usize,
-    bytes: usize,
 }
 
 /// The answer to "would this work?", where a refusal is no fault.
@@ -131,6 +132,7 @@ impl Host {
             timeout,
             deadline: Instant::now() + timeout,
             trail: Mutex::default(),
+            budget: Mutex::default(),
             last_log: Mutex::default(),
         }
     }
@@ -164,17 +166,11 @@ impl Host {
 
     /// Runs `work`, and gives the part of the trail that is its own.
     pub(crate) fn tracing<T>(&self, work: impl FnOnce() -> T) -> (T, Trail) {
-        let swap = |other: &mut Trail| {
-            let mut trail = lock(&self.trail);
-            (other.requests, other.children, other.bytes) = (trail.requests, trail.children, trail.bytes);
-            std::mem::swap(&mut *trail, other);
-        };
-        let mut aside = Trail::default();
-        swap(&mut aside);
+        let before = std::mem::take(&mut *lock(&self.trail));
         let result = work();
-        swap(&mut aside);
-        self.inherit(&aside);
-        (result, aside)
+        let own = std::mem::replace(&mut *lock(&self.trail), before);
+        self.inherit(&own);
+        (result, own)
     }
 
     pub(crate) fn param(&self, name: &str) -> Result<&Option<Value>, Fault> {
@@ -196,6 +192,7 @@ impl Host {
             return Err(fault.clone());
         }
         let result = work();
+        let is_late = |fault: &Fault| fault.kind == FaultKind::Timeout && self.is_past_halfway();
         let mut trail = lock(&self.trail);
         if self.scope.settings.audit && trail.steps.len() < limits::FINDINGS {
             let outcome = result.as_ref().err().map(|fault| format!(": {fault}")).unwrap_or_default();
@@ -205,7 +202,7 @@ impl Host {
             let fault = if fault.kind == FaultKind::Denied { fault } else { fault.about(subject) };
             if fault.is_final() {
                 trail.ended.get_or_insert_with(|| fault.clone());
-            } else if fault.kind == FaultKind::Timeout {
+            } else if is_late(&fault) {
                 trail.timed_out.get_or_insert_with(|| fault.clone());
             }
             fault
@@ -216,39 +213,23 @@ impl Host {
         self.finish(self.start(request)?, limits::FILE_TIMEOUT)
     }
 
-    fn start(&self, request: Request) -> Result<(Pending, bool), Fault> {
-        let mut trail = lock(&self.trail);
-        trail.requests += 1;
-        trail.children += usize::from(matches!(request, Request::Run { .. } | Request::Load { .. }));
-        let exceeded = match () {
-            () if trail.requests > limits::CHECK_REQUESTS => {
-                format!("made more than {} requests", limits::CHECK_REQUESTS)
-            }
-            () if trail.children > limits::CHECK_CHILDREN => {
-                format!("started more than {} programs", limits::CHECK_CHILDREN)
-            }
-            () if trail.bytes > limits::CHECK_MEMORY_BYTES => {
-                format!("read more than {}", limits::in_mib(limits::CHECK_MEMORY_BYTES))
-            }
-            () => {
-                drop(trail);
-                return Ok(self.scope.evidence.start(request));
-            }
-        };
-        Err(Fault::denied(format!("the check {exceeded}")))
+    fn start(&self, request: Request) -> Result<Pending, Fault> {
+        lock(&self.budget).admit(&request)?;
+        Ok(self.scope.evidence.start(request))
     }
 
-    /// No request may take all of a check's time, so that a wedged device is a finding.
-    fn finish<T: TryFrom<Answer, Error = Fault>>(
-        &self,
-        (pending, is_new): (Pending, bool),
-        patience: Duration,
-    ) -> Result<T, Fault> {
-        let answer = pending.wait(patience.min(self.timeout.mul_f64(0.8)), self.deadline)?;
-        if is_new {
-            lock(&self.trail).bytes += answer.size();
-        }
+    fn finish<T: TryFrom<Answer, Error = Fault>>(&self, pending: Pending, patience: Duration) -> Result<T, Fault> {
+        let answer = pending.wait(self.within_share(patience), self.deadline)?;
+        lock(&self.budget).charge(&pending, answer.size());
         answer.try_into()
+    }
+
+    fn within_share(&self, patience: Duration) -> Duration {
+        patience.min(self.timeout.mul_f64(limits::REQUEST_SHARE))
+    }
+
+    fn is_past_halfway(&self) -> bool {
+        Instant::now() + self.timeout / 2 >= self.deadline
     }
 
     fn note_cut_short(&self, what: String) {

@@ -55,11 +55,11 @@ impl Evidence {
         lock(&self.saved_log).is_some()
     }
 
-    /// Makes the request unless it has been made. The flag is true the first time.
-    pub(crate) fn start(self: &Arc<Self>, request: Request) -> (Pending, bool) {
+    /// Makes the request unless it has been made.
+    pub(crate) fn start(self: &Arc<Self>, request: Request) -> Pending {
         let mut asked = lock(&self.asked);
         if let Some(pending) = asked.get(&request) {
-            return (pending.clone(), false);
+            return pending.clone();
         }
         let pending = Pending(Arc::new(Slot {
             started: Instant::now(),
@@ -80,7 +80,7 @@ impl Evidence {
                 pending.settle(Err(Fault::denied(format!("gpucheck cannot start a thread: {error}"))), Duration::ZERO);
             }
         }
-        (pending, true)
+        pending
     }
 
     fn observe(&self, request: &Request, pending: &Pending) {
@@ -95,18 +95,17 @@ impl Evidence {
         pending.settle(answer, recorded_delay.unwrap_or_else(|| pending.0.started.elapsed()));
     }
 
-    /// Every request so far, in a stable order. One that is still unanswered has timed out.
+    /// Every request so far. One that is still unanswered has timed out.
     pub(crate) fn observations(&self) -> Vec<(Request, Observation)> {
-        let seen = |Pending(slot): &Pending| {
-            let waited = slot.started.elapsed();
-            lock(&slot.observation)
-                .clone()
-                .unwrap_or(Observation { answer: Err(Fault::timeout(waited)), delay_ms: waited.as_millis() as u64 })
-        };
-        let mut all: Vec<_> =
-            lock(&self.asked).iter().map(|(request, pending)| (request.clone(), seen(pending))).collect();
-        all.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        all
+        let seen = |pending: &Pending| pending.observation().unwrap_or_else(|| pending.given_up(Fault::timeout));
+        lock(&self.asked).iter().map(|(request, pending)| (request.clone(), seen(pending))).collect()
+    }
+
+    /// The requests that are still unanswered, as what a check with more patience cannot know.
+    pub(crate) fn unanswered(&self) -> Vec<(Request, Observation)> {
+        let asked = lock(&self.asked);
+        let waiting = asked.iter().filter(|(_, pending)| pending.observation().is_none());
+        waiting.map(|(request, pending)| (request.clone(), pending.given_up(|_| Fault::not_recorded()))).collect()
     }
 
     pub(crate) fn close(&self) {
@@ -115,6 +114,11 @@ impl Evidence {
 }
 
 impl Pending {
+    /// The same for the same request of one machine.
+    pub(crate) fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     /// The answer, if it came within `patience` of the request and before the deadline.
     pub(crate) fn wait(&self, patience: Duration, deadline: Instant) -> Result<Answer, Fault> {
         let slot = &self.0;
@@ -123,6 +127,15 @@ impl Pending {
             Some(observation) if Duration::from_millis(observation.delay_ms) <= patience => observation.answer.clone(),
             _ => Err(Fault::timeout(patience)),
         }
+    }
+
+    fn observation(&self) -> Option<Observation> {
+        lock(&self.0.observation).clone()
+    }
+
+    fn given_up(&self, fault: impl FnOnce(Duration) -> Fault) -> Observation {
+        let waited = self.0.started.elapsed();
+        Observation { answer: Err(fault(waited)), delay_ms: waited.as_millis() as u64 + 1 }
     }
 
     fn settle(&self, answer: Result<Answer, Fault>, delay: Duration) {

@@ -35,7 +35,7 @@ macro_rules! errno_names {
 }
 
 const ERRNO_NAMES: &[(&str, i32)] = errno_names!(
-    EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF EAGAIN ENOMEM EACCES EFAULT EBUSY EEXIST ENODEV ENOTDIR EISDIR EINVAL
+    EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT EBUSY EEXIST ENODEV ENOTDIR EISDIR EINVAL
     ENFILE EMFILE ETXTBSY EFBIG ENOSPC EROFS EPIPE ERANGE ENAMETOOLONG ENOSYS ELOOP ENODATA ETIME EOVERFLOW EOPNOTSUPP ENOTCONN
     ESHUTDOWN ETIMEDOUT EHOSTDOWN ESTALE EDQUOT EHWPOISON
 );
@@ -63,6 +63,10 @@ impl Fault {
 
     pub(crate) fn timeout(waited: Duration) -> Self {
         Self::new(FaultKind::Timeout, format!("timed out after {}", text::duration(waited)))
+    }
+
+    pub(crate) fn no_program() -> Self {
+        Self::new(FaultKind::Absent, "no such program")
     }
 
     pub(crate) fn not_recorded() -> Self {

@@ -32,6 +32,10 @@ pub(crate) enum Request {
 }
 
 impl Request {
+    pub(crate) fn starts_child(&self) -> bool {
+        matches!(self, Self::Run { .. } | Self::Load { .. })
+    }
+
     /// Whether a healthy machine answers it at once.
     pub(super) fn is_quick(&self) -> bool {
         matches!(

@@ -22,11 +22,14 @@ pub(crate) struct Files {
     /// Where they came from, for messages.
     root: String,
     contents: BTreeMap<String, Cow<'static, [u8]>>,
+    /// The digest of the whole, if these are only some of a pack's files.
+    part_of: Option<String>,
 }
 
 impl Files {
     pub(crate) fn new(root: impl Into<String>, contents: impl IntoIterator<Item = (String, Vec<u8>)>) -> Self {
-        Self { root: root.into(), contents: contents.into_iter().map(|(path, bytes)| (path, bytes.into())).collect() }
+        let contents = contents.into_iter().map(|(path, bytes)| (path, bytes.into())).collect();
+        Self { root: root.into(), contents, part_of: None }
     }
 
     pub(crate) fn from_folder(folder: &Path) -> Result<Self> {
@@ -82,12 +85,17 @@ impl Files {
     }
 
     fn from_static(root: &str, files: Embedded) -> Self {
-        Self { root: root.into(), contents: files.iter().map(|&(path, bytes)| (path.into(), bytes.into())).collect() }
+        let contents = files.iter().map(|&(path, bytes)| (path.into(), bytes.into())).collect();
+        Self { root: root.into(), contents, part_of: None }
     }
 
     /// The same files, called something else in messages.
     pub(crate) fn rooted_at(self, root: &str) -> Self {
         Self { root: root.into(), ..self }
+    }
+
+    pub(crate) fn part_of(self, digest: Option<&String>) -> Self {
+        Self { part_of: digest.map(|digest| text::one_line(digest)), ..self }
     }
 
     /// A file's name as the user knows it.
@@ -116,6 +124,9 @@ impl Files {
 
     /// The same for the same names and contents, whether embedded, in a folder or in an archive.
     pub(crate) fn digest(&self) -> String {
+        if let Some(whole) = &self.part_of {
+            return whole.clone();
+        }
         let mut hash = Sha256::new();
         for part in self.iter().flat_map(|(path, bytes)| [path.as_bytes(), bytes]) {
             hash.update((part.len() as u64).to_le_bytes());

@@ -52,6 +52,8 @@ pub(super) struct Part {
 pub(crate) struct Header {
     /// Lower case, digits, `-` and `_`.
     pub name: String,
+    #[serde(deserialize_with = "version")]
+    #[schemars(with = "semver::Version")]
     pub version: semver::Version,
     /// The version of gpucheck's interface that the pack is written for.
     pub api: i64,
@@ -252,4 +254,9 @@ pub(crate) struct Attachment {
 
 fn default_function() -> String {
     "check".into()
+}
+
+fn version<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<semver::Version, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    text.parse().map_err(|error| serde::de::Error::custom(format!("`{text}` is not a version such as 1.0.0: {error}")))
 }

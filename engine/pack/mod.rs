@@ -6,7 +6,7 @@ pub(crate) mod params;
 mod validate;
 mod words;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
@@ -81,6 +81,15 @@ impl Pack {
         &self.manifest.pack.version
     }
 
+    /// The files that a run needs, without the cases and whatever else lies in the folder.
+    pub(crate) fn code(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let plugins: HashSet<_> =
+            self.checks.iter().filter_map(|check| path::inside("", check.plugin.as_ref()?)).collect();
+        let is_code =
+            move |file: &str| file == MANIFEST || is_part(file) || file.ends_with(".rhai") || plugins.contains(file);
+        self.files.iter().filter(move |(file, _)| is_code(file))
+    }
+
     /// The pack with no facts and just the checks of a group that need no other, if there are any.
     pub(crate) fn narrowed_to(&self, group: &str) -> Option<Self> {
         let checks: Arc<[_]> =
@@ -101,14 +110,15 @@ impl Pack {
 
     fn load(files: Files, source: String, judge_api: fn(i64) -> Result<(), String>) -> Result<Self> {
         let (place, text) = (files.place(MANIFEST), files.text(MANIFEST)?);
-        let check_api = |api| judge_api(api).map_err(|problem| Error::invalid(&place, problem));
+        let check_api =
+            |api| judge_api(api).map_err(|problem| Error::invalid(validate::place_of("api", &text, &files), problem));
         // A newer manifest has keys that this engine does not know, and its version is the cause.
         let mut manifest: Manifest = parse::toml(&place, &text).or_else(|error| {
             check_api(parse::toml::<Versioned>(&place, &text).map_or(*API_VERSIONS.end(), |only| only.pack.api))?;
             Err(error)
         })?;
         check_api(manifest.pack.api)?;
-        validate::manifest(&manifest, &files).map_err(|message| Error::invalid(&place, message))?;
+        validate::manifest(&manifest, &text, &files)?;
 
         let mut tables = Tables::default();
         let own = Part {
@@ -117,11 +127,11 @@ impl Pack {
             attachment: manifest.attachments.split_off(0),
         };
         tables.add(&place, &text, own);
-        for file in files
-            .paths()
-            .filter(|file| path::parent(file) == "checks" && file.ends_with(".toml") && !file.ends_with(CASES_SUFFIX))
-        {
+        for file in files.paths().filter(|file| is_part(file)) {
             let (place, text) = (files.place(file), files.text(file)?);
+            if text.lines().any(|line| line.starts_with("[[case]]")) {
+                return Err(Error::invalid(place, format!("cases belong in a file named NAME{CASES_SUFFIX}")));
+            }
             tables.add(&place, &text, parse::toml(&place, &text)?);
         }
         let Tables { mut checks, signatures, attachments } = tables;
@@ -141,6 +151,11 @@ impl Pack {
             source,
         })
     }
+}
+
+/// Whether the file holds more of the manifest's tables.
+fn is_part(file: &str) -> bool {
+    path::parent(file) == "checks" && file.ends_with(".toml") && !file.ends_with(CASES_SUFFIX)
 }
 
 #[derive(Deserialize)]

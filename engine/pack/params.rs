@@ -33,7 +33,7 @@ pub(crate) enum Type {
 
 /// A parameter. It needs a `type`, a `default` that shows the type, or both.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as { default = 5 }")]
 pub(super) struct Declared {
     #[serde(rename = "type")]
     kind: Option<Type>,

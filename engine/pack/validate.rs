@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::manifest::{Attachment, Check, Manifest, Signature};
 use super::params::PID;
-use super::{Files, LIBRARY_PREFIX, Placed};
+use super::{Files, LIBRARY_PREFIX, MANIFEST, Placed};
 use crate::host::placeholders;
 use crate::{Error, Result, path, text};
 
@@ -13,55 +13,75 @@ pub(crate) fn is_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.len() <= 100 && name.chars().all(is_allowed)
 }
 
-pub(super) fn manifest(manifest: &Manifest, files: &Files) -> Result<(), String> {
+/// `source` is the text of the manifest, in which an error's line is found.
+pub(super) fn manifest(manifest: &Manifest, source: &str, files: &Files) -> Result<()> {
+    let refuse = |culprit: &str, problem: String| Err(Error::invalid(place_of(culprit, source, files), problem));
     let header = &manifest.pack;
     if let Some(wrong) = std::iter::once(&header.name).chain(manifest.params.keys()).find(|name| !is_name(name)) {
-        return Err(format!("`{wrong}` is not a name of lower case letters, digits, `-` and `_`"));
+        return refuse(wrong, format!("`{wrong}` is not a name of lower case letters, digits, `-` and `_`"));
     }
     if manifest.params.get(PID).is_some_and(|pid| pid.default.is_some()) {
-        return Err("the parameter `pid` cannot have a default: only the user may name a process".into());
+        return refuse(PID, "the parameter `pid` cannot have a default: only the user may name a process".into());
     }
-    header.applies.iter().chain(&header.facts).try_for_each(|file| script(file, files))?;
+    for file in header.applies.iter().chain(&header.facts) {
+        script(file, files).or_else(|problem| refuse(file, problem))?;
+    }
 
     let granted = &manifest.capabilities;
+    let is_anchored = |pattern: &str| ["/", "**/", "${"].iter().any(|start| pattern.starts_with(start));
     for (key, patterns) in granted.paths() {
-        for pattern in patterns {
-            if !["/", "**/", "${"].iter().any(|start| pattern.starts_with(start))
-                || path::names(pattern).any(|name| name == "..")
-            {
-                return Err(format!(
-                    "{key}: `{pattern}` must start with `/`, `**/` or a placeholder, and have no `..`"
-                ));
-            }
+        let is_wrong = |pattern: &&String| !is_anchored(pattern) || path::names(pattern).any(|name| name == "..");
+        if let Some(wrong) = patterns.iter().find(is_wrong) {
+            return refuse(
+                wrong,
+                format!("{key}: `{wrong}` must start with `/`, `**/` or a placeholder, and have no `..`"),
+            );
         }
     }
-    if let Some(wide) = granted
-        .devices
-        .iter()
-        .find(|pattern| pattern.contains("**") || path::file_name(pattern).starts_with(['*', '?']))
-    {
-        return Err(format!("devices: `{wide}` must name its nodes, because opening some devices has effects"));
+    let is_wide = |pattern: &&String| pattern.contains("**") || path::file_name(pattern).starts_with(['*', '?']);
+    if let Some(wide) = granted.devices.iter().find(is_wide) {
+        return refuse(
+            wide,
+            format!("devices: `{wide}` must name its nodes, because opening some devices has effects"),
+        );
     }
-    if granted.run.iter().any(Vec::is_empty) {
-        return Err("run: an argument list is empty".into());
+    for argv in &granted.run {
+        match argv.first() {
+            None => return refuse("run", "run: an argument list is empty".into()),
+            Some(program) if program.contains('/') && !is_anchored(program) => {
+                return refuse(program, format!("run: `{program}` must be a bare name or an absolute path"));
+            }
+            Some(_) => {}
+        }
     }
-    let templates = granted
+    let mut templates = granted
         .paths()
         .into_iter()
         .flat_map(|(_, patterns)| patterns)
         .chain(granted.run.iter().flatten())
         .chain(&manifest.tools.folders);
-    for placeholder in templates.flat_map(|template| placeholders(template)) {
-        match placeholder.split_once('.') {
-            Some(("env", name)) if !name.is_empty() && !name.contains(['*', '?']) => {}
-            Some(("param", name)) if manifest.params.contains_key(name) => {}
-            Some(("param", name)) => {
-                return Err(text::unknown("parameter", name, manifest.params.keys().map(String::as_str)));
-            }
-            _ => return Err(format!("`${{{placeholder}}}` is neither `${{param.NAME}}` nor `${{env.NAME}}`")),
-        }
+    templates.try_for_each(|text| template(text, manifest).or_else(|problem| refuse(text, problem)))
+}
+
+/// The manifest's first line that has the text as a key or a value.
+pub(super) fn place_of(culprit: &str, source: &str, files: &Files) -> String {
+    let has_it = |line: &str| {
+        line.split(['"', '\'', '=']).any(|piece| piece.trim() == culprit.trim()) && !line.trim_start().starts_with('#')
+    };
+    let file = files.place(MANIFEST);
+    source.lines().position(has_it).map_or(file.clone(), |index| format!("{file}:{}", index + 1))
+}
+
+fn template(template: &str, manifest: &Manifest) -> Result<(), String> {
+    if template.split("${").skip(1).any(|rest| !rest.contains('}')) {
+        return Err(format!("`{template}` has a `${{` with no `}}`"));
     }
-    Ok(())
+    placeholders(template).try_for_each(|placeholder| match placeholder.split_once('.') {
+        Some(("env", name)) if !name.is_empty() && !name.contains(['*', '?']) => Ok(()),
+        Some(("param", name)) if manifest.params.contains_key(name) => Ok(()),
+        Some(("param", name)) => Err(text::unknown("parameter", name, manifest.params.keys().map(String::as_str))),
+        _ => Err(format!("`${{{placeholder}}}` is neither `${{param.NAME}}` nor `${{env.NAME}}`")),
+    })
 }
 
 pub(super) fn items(
@@ -84,6 +104,9 @@ pub(super) fn items(
         |check| {
             id(&check.id)?;
             check.depends.iter().chain(&check.symptom_of).try_for_each(known)?;
+            if check.symptom_of.contains(&check.id) {
+                return Err("a check cannot be a symptom of itself".into());
+            }
             match (&check.script, &check.plugin) {
                 (Some(file), None) => script(file, files),
                 (None, Some(file)) => files.get(file).map(drop).map_err(|error| error.to_string()),

@@ -18,7 +18,36 @@ use crate::{Error, text};
 pub(crate) fn toml<T: DeserializeOwned>(file: &str, source: &str) -> Result<T, Error> {
     toml::from_str(source).map_err(|error| {
         let line = error.span().map(|span| format!(":{}", text::line_at(source, span.start)));
-        Error::invalid(format!("{file}{}", line.unwrap_or_default()), with_suggestion(error.message()))
+        match other_format(source) {
+            Some(problem) => Error::invalid(file, problem),
+            None => {
+                let faulty_line =
+                    error.span().and_then(|span| source.lines().nth(text::line_at(source, span.start) - 1));
+                let pasted = faulty_line.and_then(pasted_character).unwrap_or_default();
+                Error::invalid(format!("{file}{}", line.unwrap_or_default()), with_suggestion(error.message()) + pasted)
+            }
+        }
+    })
+}
+
+fn other_format(source: &str) -> Option<&'static str> {
+    let zeros = source.bytes().take(100).filter(|&byte| byte == 0).count();
+    match source.trim_start().as_bytes() {
+        [0x1f, ..] => Some("this is gzipped, not TOML: unpack it first"),
+        [b'{', ..] => Some("this is JSON, not TOML"),
+        [_, 0, _, 0, ..] | [0, _, 0, _, ..] if zeros < 60 => {
+            Some("this is UTF-16 with no byte order mark: save it as UTF-8")
+        }
+        _ => (zeros > 0).then_some("this is not text"),
+    }
+}
+
+/// What a web page or a word processor puts in place of a blank or a quote.
+fn pasted_character(line: &str) -> Option<&'static str> {
+    line.chars().find_map(|c| match c {
+        '\u{a0}' | '\u{202f}' | '\u{200b}' => Some("; the line has a no-break or invisible space: type it again"),
+        '\u{2018}'..='\u{201f}' => Some("; the line has typographic quotes: use \" or '"),
+        _ => None,
     })
 }
 

@@ -237,9 +237,13 @@ impl Report {
         match self.summary {
             Summary { fail: 1.., .. } => 1,
             Summary { error: 1.., .. } => 2,
-            Summary { pass: 0, warn: 0, .. } if !self.checks.iter().any(CheckReport::is_waived) => 2,
+            _ if self.judged_nothing() => 2,
             _ => 0,
         }
+    }
+
+    fn judged_nothing(&self) -> bool {
+        self.checks.iter().all(|check| check.status == Status::Skip && !check.is_waived())
     }
 
     /// The report as JSON.

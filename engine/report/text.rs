@@ -180,7 +180,13 @@ impl Text<'_> {
                 if ids.len() > MOST_NAMED { format!(" and {} more", ids.len() - MOST_NAMED) } else { String::new() };
             writeln!(f, "Incomplete, not seen ({why}): {}{more}", ids[..ids.len().min(MOST_NAMED)].join(", "))?;
         }
-        if pass + warn + fail + error == 0 && !self.report.checks.iter().any(CheckReport::is_waived) {
+        if total == 0 {
+            writeln!(
+                f,
+                "Nothing was judged: the chosen checks are opt-in, left out, or of packs that do not apply here."
+            )?;
+            writeln!(f, "--pack runs a pack wherever it is, and --only an opt-in check.")?;
+        } else if self.report.judged_nothing() {
             writeln!(f, "Nothing was judged.")?;
         }
         Ok(())

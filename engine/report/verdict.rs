@@ -163,7 +163,7 @@ pub(crate) fn lines(findings: &[Finding]) -> Vec<String> {
     let mut subjects = IndexMap::<&str, IndexSet<&str>>::new();
     for finding in by_importance(findings).into_iter().filter(|finding| finding.is_notable() || !has_notable) {
         subjects.entry(&finding.message).or_default().extend(
-            Some(&*finding.subject).filter(|subject| !subject.is_empty() && !finding.message.contains(subject)),
+            Some(&*finding.subject).filter(|subject| !subject.is_empty() && !is_named_in(&finding.message, subject)),
         );
     }
     let line = |(message, subjects): (&str, IndexSet<&str>)| match Vec::from_iter(subjects) {
@@ -174,6 +174,15 @@ pub(crate) fn lines(findings: &[Finding]) -> Vec<String> {
         many => format!("{} and {} more: {message}", many[0], many.len() - 1),
     };
     subjects.into_iter().map(line).collect()
+}
+
+/// A subject such as `1` or `eth0` can stand in a message by chance, or as a part of another name.
+fn is_named_in(message: &str, subject: &str) -> bool {
+    let is_whole = |(at, _): (usize, &str)| {
+        !message[..at].ends_with(char::is_alphanumeric)
+            && !message[at + subject.len()..].starts_with(char::is_alphanumeric)
+    };
+    subject.parse::<u64>().is_err() && message.match_indices(subject).any(is_whole)
 }
 
 fn by_importance(findings: &[Finding]) -> Vec<&Finding> {

@@ -199,7 +199,11 @@ fn report(program: &Program, check: &Check, mut verdict: Verdict) -> CheckReport
 fn facts(program: &Program) -> Facts {
     match program.pack.manifest.pack.facts.as_ref().and_then(|script| hook(program, script, "facts")) {
         Some(Value::Object(facts)) => facts.into_iter().filter(|(_, value)| !value.is_null()).collect(),
-        _ => Facts::new(),
+        None | Some(Value::Null) => Facts::new(),
+        Some(_) => {
+            tracing::warn!("{}: facts() must give a map", program.pack.name());
+            Facts::new()
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use rustix::process::{Resource, getrlimit};
 
 use crate::machine::watch::{STALL, Watch};
 use crate::sync::{lock, wait_while};
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 const FIRST_WORKERS: usize = 2;
 const MOST_WORKERS: usize = 128;
@@ -16,8 +16,10 @@ const MOST_WORKERS: usize = 128;
 /// something, and the rest get more workers.
 const PATIENCE: Duration = Duration::from_millis(2);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-/// Rhai's depth limits do not bound the native stack. Only the pages that are used cost memory.
-const STACK_BYTES: usize = 64 << 20;
+/// Rhai frees a chain of closures recursively, however long its memory let it grow. Only the
+/// pages that are used cost memory.
+const STACK_BYTES: usize = 2 * limits::CHECK_MEMORY_BYTES;
+const LEAST_STACK_BYTES: usize = 8 << 20;
 
 /// Takes a job's number and the results of its prerequisites.
 type Work<T> = dyn Fn(usize, &[Arc<T>]) -> T + Send + Sync;
@@ -161,13 +163,13 @@ struct Workers {
 }
 
 impl Workers {
-    /// Under `ulimit -v`, stacks must leave room for the heap, whose exhaustion aborts.
+    /// Where address space is limited, stacks must leave room for the heap, whose exhaustion aborts.
     fn new(jobs: usize) -> Self {
-        let (most, stack_bytes) = match getrlimit(Resource::As).current {
-            Some(bytes) if bytes < 32 << 30 => (((bytes >> 27) as usize).clamp(2, MOST_WORKERS), STACK_BYTES / 8),
-            _ => (MOST_WORKERS, STACK_BYTES),
-        };
-        Self { count: 0, most: most.min(jobs), stack_bytes }
+        let is_accounted = std::fs::read("/proc/sys/vm/overcommit_memory").is_ok_and(|mode| mode.starts_with(b"2"));
+        let room = getrlimit(Resource::As).current.or(is_accounted.then_some(16 << 30));
+        let room = room.and_then(|bytes| usize::try_from(bytes).ok()).unwrap_or(usize::MAX);
+        let most = (room >> 27).clamp(FIRST_WORKERS, MOST_WORKERS);
+        Self { count: 0, most: most.min(jobs), stack_bytes: (room / most / 16).clamp(LEAST_STACK_BYTES, STACK_BYTES) }
     }
 
     /// A stalled worker may never come back.
@@ -177,7 +179,8 @@ impl Workers {
     }
 
     fn grow<T: Send + Sync + 'static>(&mut self, shared: &Arc<Shared<T>>, more: usize) {
-        for _ in 0..more.min(self.most - self.count) {
+        let wanted = self.count + more;
+        while self.count < wanted.min(self.most) {
             let shared = shared.clone();
             match std::thread::Builder::new()
                 .name("gpucheck-check".into())
@@ -185,6 +188,7 @@ impl Workers {
                 .spawn(move || shared.serve())
             {
                 Ok(_) => self.count += 1,
+                Err(_) if self.stack_bytes > LEAST_STACK_BYTES => self.stack_bytes = LEAST_STACK_BYTES,
                 Err(_) => self.most = self.count,
             }
         }

@@ -22,10 +22,15 @@ impl Selection {
         for pattern in self.only.iter().chain(&self.skip) {
             let wanted = CheckPattern::new(pattern);
             if !checks().any(|(pack, check)| wanted.matches(pack.name(), &check.id)) {
-                let near = text::closest(
-                    pattern.rsplit('/').next().unwrap_or(pattern),
-                    checks().flat_map(|(_, check)| [&check.id, check.group()]),
-                );
+                let near_pack = |name| text::closest(name, packs.iter().map(Pack::name));
+                let near_check = |id| text::closest(id, checks().flat_map(|(_, check)| [&check.id, check.group()]));
+                let near = match pattern.split_once('/') {
+                    Some((pack, id)) => {
+                        Some(format!("{}/{}", near_pack(pack).unwrap_or(pack), near_check(id).unwrap_or(id)))
+                    }
+                    None => near_check(pattern).map(Into::into).or_else(|| Some(format!("{}/*", near_pack(pattern)?))),
+                };
+                let near = near.filter(|near| near != pattern);
                 let hint = near.map_or_else(|| "see --list-checks".into(), |name| format!("did you mean `{name}`?"));
                 return Err(Error::Usage(format!("`{pattern}` matches no check; {hint}")));
             }

@@ -14,8 +14,7 @@ use tree::{READ, SEARCH, Tree, WRITE};
 use wildmatch::WildMatch;
 
 use super::{
-    Answer, Fault, FaultKind, Origin, Output, PerfTarget, Process, ProcessEntry, Request, Source, User, Variables,
-    kube, platform,
+    Answer, Fault, Origin, Output, PerfTarget, Process, ProcessEntry, Request, Source, User, Variables, kube, platform,
 };
 use crate::host::{ArgvPattern, PerfScope};
 use crate::kernel_log::Log;
@@ -50,7 +49,11 @@ impl Described {
             Ok(text::decode_source(&crate::pack::read_limited(file.as_ref(), limits::PACK_BYTES)?).into_owned())
         };
         let file = path.display().to_string();
-        let layer = parse::toml(&file, &read(&file)?)?;
+        let source: String = read(&file)?;
+        if source.trim().is_empty() {
+            return Err(Error::invalid(file, "it is empty, and so neither a bundle nor a machine description"));
+        }
+        let layer = parse::toml(&file, &source)?;
         Self::layered(file, layer, |from, base| {
             let file = Path::new(from).with_file_name(base).display().to_string();
             Ok((read(&file)?, file))
@@ -70,7 +73,7 @@ impl Described {
     fn layered(file: String, layer: Layer, find_base: impl Fn(&str, &str) -> Result<(String, String)>) -> Result<Self> {
         let mut layers = vec![(file, layer)];
         while let Some((from, Layer { extends: Some(base), .. })) = layers.last() {
-            if layers.len() > MOST_LAYERS {
+            if layers.len() == MOST_LAYERS {
                 return Err(Error::invalid(
                     &layers[0].0,
                     format!("`extends` goes round in a circle, or more than {MOST_LAYERS} deep"),
@@ -103,14 +106,14 @@ impl Described {
             Some(rule) if !rule.missing => {
                 Ok(if name.contains('/') { name.into() } else { format!("/usr/bin/{name}") })
             }
-            _ => Err(no_program()),
+            _ => Err(Fault::no_program()),
         }
     }
 
     fn run(&self, argv: &[String]) -> Result<Output, Fault> {
         self.which(argv.first().map_or("", String::as_str))?;
         match self.commands.iter().rev().find(|rule| rule.pattern.matches(argv)).ok_or_else(Fault::not_recorded)? {
-            Rule { missing: true, .. } => Err(no_program()),
+            Rule { missing: true, .. } => Err(Fault::no_program()),
             Rule { error, output, .. } => error.clone().map_or_else(|| Ok(output.clone()), Err),
         }
     }
@@ -211,8 +214,4 @@ impl Source for Described {
             Request::PerfEvent { target, kernel, event } => self.perf_event(*target, *kernel, event)?.into(),
         })
     }
-}
-
-fn no_program() -> Fault {
-    Fault::new(FaultKind::Absent, "no such program")
 }

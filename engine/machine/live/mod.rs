@@ -61,6 +61,35 @@ impl Live {
         self.children.run(Command::new(self.programs.own(program)?).args(args), timeout)
     }
 
+    fn observe(&self, request: &Request) -> Result<Answer, Fault> {
+        Ok(match request {
+            Request::Entry(path) => self.files.entry(path)?.into(),
+            Request::List(path) => self.files.list(path)?.into(),
+            Request::Read(path) => Answer::Bytes(self.files.read(path)?.into()),
+            Request::Access { path, bits } => self.files.access(path, *bits)?.into(),
+            Request::FreeSpace(path) => self.files.free_space(path)?.into(),
+            Request::TempFile(folder) => self.files.temp_file(folder)?.into(),
+            Request::TempDir { owner } => self.temp_dir(owner)?.into(),
+            Request::KeepTempDir { owner } => self.keep_temp_dir(owner)?.into(),
+            Request::Open(path) => self.files.open_device(path)?.into(),
+            Request::ReadDevice { path, offset, length } => {
+                Answer::Bytes(self.files.read_device(path, *offset, *length)?.into())
+            }
+            Request::Which { name, tools } => self.programs.find(name, tools)?.path.into(),
+            Request::Run { argv, tools, child } => {
+                self.children.run(&mut self.programs.command(argv, tools, &child.env)?, child.timeout())?.into()
+            }
+            Request::Load { path, child } => loader::load(self, path, child)?.into(),
+            Request::Variables(pattern) => variables(pattern).into(),
+            Request::User => processes::user(&self.files)?.into(),
+            Request::Process { pid, variables } => processes::process(&self.files, *pid, variables)?.into(),
+            Request::Processes(pattern) => processes::running(&self.files, pattern)?.into(),
+            Request::Platform => self.platform().into(),
+            Request::PerfEvent { target, kernel, event } => perf::open(&self.files, *target, *kernel, event)?.into(),
+            Request::KernelLog(words) => Answer::Log(kernel_log::read(self, words)?.into()),
+        })
+    }
+
     fn temp_dir(&self, owner: &str) -> Result<String, Fault> {
         let folder = tempfile::Builder::new().prefix("gpucheck-").tempdir()?;
         let path = folder.path().display().to_string();
@@ -92,31 +121,14 @@ impl Source for Live {
     }
 
     fn answer(&self, request: &Request) -> Result<Answer, Fault> {
-        Ok(match request {
-            Request::Entry(path) => self.files.entry(path)?.into(),
-            Request::List(path) => self.files.list(path)?.into(),
-            Request::Read(path) => Answer::Bytes(self.files.read(path)?.into()),
-            Request::Access { path, bits } => self.files.access(path, *bits)?.into(),
-            Request::FreeSpace(path) => self.files.free_space(path)?.into(),
-            Request::TempFile(folder) => self.files.temp_file(folder)?.into(),
-            Request::TempDir { owner } => self.temp_dir(owner)?.into(),
-            Request::KeepTempDir { owner } => self.keep_temp_dir(owner)?.into(),
-            Request::Open(path) => self.files.open_device(path)?.into(),
-            Request::ReadDevice { path, offset, length } => {
-                Answer::Bytes(self.files.read_device(path, *offset, *length)?.into())
-            }
-            Request::Which { name, tools } => self.programs.find(name, tools)?.path.into(),
-            Request::Run { argv, tools, child } => {
-                self.children.run(&mut self.programs.command(argv, tools, &child.env)?, child.timeout())?.into()
-            }
-            Request::Load { path, child } => loader::load(self, path, child)?.into(),
-            Request::Variables(pattern) => variables(pattern).into(),
-            Request::User => processes::user(&self.files)?.into(),
-            Request::Process { pid, variables } => processes::process(&self.files, *pid, variables)?.into(),
-            Request::Processes(pattern) => processes::running(&self.files, pattern)?.into(),
-            Request::Platform => self.platform().into(),
-            Request::PerfEvent { target, kernel, event } => perf::open(&self.files, *target, *kernel, event)?.into(),
-            Request::KernelLog(words) => Answer::Log(kernel_log::read(self, words)?.into()),
+        let starts_child = request.starts_child();
+        // What gpucheck itself lacks says nothing about the machine, so no check may judge it.
+        let lacking = |fault: Fault, advice: &str| Fault::denied(format!("gpucheck cannot go on: {fault}; {advice}"));
+        self.observe(request).map_err(|fault| match fault.errno.as_deref() {
+            Some("EMFILE" | "ENFILE") => lacking(fault, "raise `ulimit -n`"),
+            Some("EAGAIN" | "ENOMEM") if starts_child => lacking(fault, "raise `ulimit -u` or `ulimit -v`"),
+            Some("ECHILD") if starts_child => lacking(fault, "SIGCHLD must not be ignored"),
+            _ => fault,
         })
     }
 

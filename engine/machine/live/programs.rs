@@ -49,13 +49,12 @@ impl Programs {
             .as_ref()
             .and_then(|host| Some(Program { path: self.search(host, name, tools)?, host: Some(host.clone()) }));
         let own = || Some(Program { path: self.search(Path::new("/"), name, tools)?, host: None });
-        on_host.or_else(own).ok_or_else(|| Fault::new(FaultKind::Absent, "no such program"))
+        on_host.or_else(own).ok_or_else(Fault::no_program)
     }
 
     /// One of the operator's own tools, wherever their `PATH` finds it.
     pub(super) fn own(&self, name: &str) -> Result<String, Fault> {
-        self.search(Path::new("/"), name, &Tools::default())
-            .ok_or_else(|| Fault::new(FaultKind::Absent, "no such program"))
+        self.search(Path::new("/"), name, &Tools::default()).ok_or_else(Fault::no_program)
     }
 
     pub(super) fn command(&self, argv: &[String], tools: &Tools, env: &Variables) -> Result<Command, Fault> {

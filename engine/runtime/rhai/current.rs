@@ -36,11 +36,11 @@ impl Call {
         if self.last_weighed.get().elapsed() < WEIGH_EVERY {
             return false;
         }
-        let touched = memory_touched();
+        let (touched, process_peak) = memory_use();
         let at_start = self.memory_at_start.get().unwrap_or(touched);
         self.memory_at_start.set(Some(at_start));
         self.last_weighed.set(Instant::now());
-        touched - at_start > limits::CHECK_MEMORY_BYTES
+        (touched - at_start).min(process_peak) > limits::CHECK_MEMORY_BYTES
     }
 }
 
@@ -117,15 +117,15 @@ fn innermost() -> Thrown<Rc<Call>> {
 }
 
 /// Rhai limits each value but not their sum. The kernel counts the fresh pages that each thread
-/// touches, which bounds the sum without taking over the embedding program's allocator.
+/// touches, which bounds the sum without taking over the embedding program's allocator. Pages
+/// that are freed and taken again count twice, so this also gives the most that the process has held.
 #[allow(unsafe_code)]
-fn memory_touched() -> usize {
-    const PAGE_BYTES: usize = 4096;
+fn memory_use() -> (usize, usize) {
     // SAFETY: `rusage` holds only integers, so zeros are valid, and the call writes nothing beyond it.
     let usage = unsafe {
         let mut usage = std::mem::zeroed::<libc::rusage>();
         libc::getrusage(libc::RUSAGE_THREAD, &raw mut usage);
         usage
     };
-    usage.ru_minflt as usize * PAGE_BYTES
+    (usage.ru_minflt as usize * rustix::param::page_size(), (usage.ru_maxrss as usize) << 10)
 }

@@ -3,12 +3,10 @@
 use std::sync::{Arc, LazyLock};
 
 use rhai::packages::{Package, StandardPackage};
-use rhai::{
-    Dynamic, Engine, EvalAltResult, FLOAT, INT, ImmutableString, Module, ModuleResolver, Position, Scope, Variant,
-};
+use rhai::{Dynamic, Engine, EvalAltResult, Module, ModuleResolver, Position, Scope};
 
 use super::api::{self, Entry, Thrown};
-use super::current;
+use super::{current, guards};
 use crate::limits;
 use crate::sync::lock;
 
@@ -35,7 +33,7 @@ fn build() -> (Engine, Vec<Entry>) {
         .set_module_resolver(PackModules)
         .set_fail_on_invalid_map_property(true)
         .set_max_call_levels(limits::SCRIPT_CALL_DEPTH)
-        .set_max_expr_depths(128, 128)
+        .set_max_expr_depths(limits::SCRIPT_EXPRESSION_DEPTH, limits::SCRIPT_EXPRESSION_DEPTH)
         .set_max_array_size(limits::SCRIPT_ITEMS)
         .set_max_map_size(limits::SCRIPT_ITEMS)
         .set_max_string_size(limits::SCRIPT_TEXT_BYTES)
@@ -45,34 +43,9 @@ fn build() -> (Engine, Vec<Entry>) {
         .on_progress(|_| current::must_stop().then_some(Dynamic::UNIT))
         .on_print(|text| tracing::debug!("print: {}", crate::text::printable(text)))
         .on_debug(|text, _, _| tracing::debug!("debug: {}", crate::text::printable(text)));
-    engine
-        .register_fn("sleep", |_: Dynamic| no_sleep())
-        .register_fn("sleep", |_: INT| no_sleep())
-        .register_fn("sleep", |_: FLOAT| no_sleep());
-
-    // Rhai takes `() > 90` for false, which would make a missing temperature a healthy one.
-    engine.set_fast_operators(false);
-    forbid_order::<(), INT>(&mut engine);
-    forbid_order::<(), FLOAT>(&mut engine);
-    forbid_order::<ImmutableString, INT>(&mut engine);
-    forbid_order::<ImmutableString, FLOAT>(&mut engine);
-
+    guards::register(&mut engine);
     let documentation = api::register(&mut engine);
     (engine, documentation)
-}
-
-fn no_sleep() -> Thrown<()> {
-    Err("a check cannot sleep".into())
-}
-
-fn forbid_order<A: Variant + Clone, B: Variant + Clone>(engine: &mut Engine) {
-    fn refuse(left: Dynamic, operator: &str, right: Dynamic) -> Thrown<bool> {
-        Err(format!("cannot tell whether {left:?} {operator} {right:?}: one side is not a number").into())
-    }
-    for operator in ["<", "<=", ">", ">="] {
-        engine.register_fn(operator, move |a: A, b: B| refuse(Dynamic::from(a), operator, Dynamic::from(b)));
-        engine.register_fn(operator, move |b: B, a: A| refuse(Dynamic::from(b), operator, Dynamic::from(a)));
-    }
 }
 
 /// Imports from the running pack and the shared library, and from nowhere else.

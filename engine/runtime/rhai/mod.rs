@@ -4,6 +4,7 @@ mod api;
 mod current;
 mod engine;
 mod faults;
+mod guards;
 mod shared;
 
 use std::collections::{HashMap, HashSet};

@@ -46,7 +46,7 @@ fn entry(engine: &Engine, digest: &[u8; 32]) -> Option<PathBuf> {
 
 #[allow(unsafe_code)]
 fn load(engine: &Engine, entry: &Path) -> Option<Component> {
-    let bytes = std::fs::read(entry).ok()?;
+    let bytes = entry.is_file().then(|| std::fs::read(entry).ok())??;
     let (checksum, code) = bytes.split_first_chunk::<32>()?;
     if Sha256::digest(code) != *checksum {
         return None;

@@ -23,6 +23,7 @@ use crate::pack::manifest::Check;
 use crate::report::Verdict;
 use crate::sync::lock;
 
+// The code that Wasmtime generates has `unsafe` of its own.
 #[allow(missing_docs, unreachable_pub, unsafe_code)]
 mod bindings {
     wasmtime::component::bindgen!({ path: "engine/authoring/sdk/wit", world: "plugin" });
@@ -30,7 +31,6 @@ mod bindings {
 
 /// How often a running plugin is asked whether its time is up.
 const TICK: Duration = Duration::from_millis(10);
-const TABLE_ELEMENTS: usize = 100_000;
 const COMPONENT_HEADER: &[u8] = b"\0asm\x0d\0\x01\0";
 
 static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
@@ -157,7 +157,7 @@ impl ResourceLimiter for Guest {
     }
 
     fn table_growing(&mut self, _current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
-        Ok(desired <= TABLE_ELEMENTS)
+        Ok(desired <= limits::PLUGIN_TABLE_ELEMENTS)
     }
 
     fn instances(&self) -> usize {

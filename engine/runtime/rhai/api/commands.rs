@@ -16,7 +16,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.add(
         "run(argv, options)",
-        "With `timeout_ms` (default 10,000), and `env`, a map of variables for the child in which `()` leaves one out.",
+        "With `timeout_ms` (default 10,000), and `env`, a map of variables for the child in which `()` adds none, so that `env(name)` can be passed on as it is.",
         run,
     );
     api.add("run_all(argvs)", "Starts them all at once, and gives their results in order.", |argvs: Array| {

@@ -34,7 +34,8 @@ pub(super) fn register(api: &mut Api) {
     });
     api.add(
         "glob(pattern)",
-        "The granted paths that match `*` and `?`, in the same order. A folder that is absent or closed to this user matches nothing.",
+        "The granted paths that match `*` and `?`, in the same order. A folder that is absent matches nothing. So does one that \
+         is closed to this user, unless a grant names the place: then a pass becomes a warning, and with no match it throws `no-access`.",
         |pattern: &str| ask_value(|host| host.glob(pattern)),
     );
     api.add("link_target(path)", "A link's text, or `()` if it is absent or no link.", |path: &str| {

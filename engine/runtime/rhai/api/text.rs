@@ -6,7 +6,8 @@ use super::{Api, Thrown, argument, or_unit};
 use crate::machine::Fault;
 use crate::parse::{self, Number};
 use crate::runtime::rhai::faults::throw;
-use crate::{limits, path, text};
+use crate::runtime::rhai::guards::{array, join, replaced};
+use crate::{path, text};
 
 pub(super) fn register(api: &mut Api) {
     api.section("Text");
@@ -85,28 +86,4 @@ pub(super) fn number_value(number: Number) -> Dynamic {
         Number::Integer(value) => value.into(),
         Number::Float(value) => value.into(),
     }
-}
-
-// Rhai checks the size of a result only once it is built, so these three stop first.
-
-fn array(items: impl Iterator<Item = Dynamic>) -> Thrown<Array> {
-    let items: Array = items.take(limits::SCRIPT_ITEMS + 1).collect();
-    within(items.len(), limits::SCRIPT_ITEMS, "items").map(|()| items)
-}
-
-fn replaced(text: &str, old: &str, new: &str) -> Thrown<String> {
-    within(text.matches(old).count().saturating_mul(new.len()), limits::SCRIPT_TEXT_BYTES, "bytes")?;
-    Ok(text.replace(old, new))
-}
-
-fn join(items: &mut Array, separator: &str) -> Thrown<String> {
-    within(items.len().saturating_mul(separator.len()), limits::SCRIPT_TEXT_BYTES, "bytes")?;
-    Ok(items.iter().map(Dynamic::to_string).collect::<Vec<_>>().join(separator))
-}
-
-fn within(size: usize, limit: usize, unit: &str) -> Thrown<()> {
-    if size > limit {
-        return Err(format!("the result would have more than {limit} {unit}").into());
-    }
-    Ok(())
 }

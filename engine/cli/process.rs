@@ -1,0 +1,35 @@
+//! Settings that a process inherits, and that would cost a run its verdict.
+
+use std::sync::Arc;
+
+use rustix::process::{Resource, getrlimit};
+
+/// Called before any thread starts.
+#[allow(unsafe_code)]
+pub(super) fn prepare() {
+    // A script's memory is counted in page faults, and a huge page is only one.
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
+    // With a handler, a write past `ulimit -f` is an error and not the end of the process.
+    let _ = signal_hook::flag::register(libc::SIGXFSZ, Arc::default());
+    // If it is ignored, the kernel throws away the exit status of every child.
+    // SAFETY: the default action runs no code of this process.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+
+    #[cfg(target_env = "gnu")]
+    if getrlimit(Resource::As).current.is_some() {
+        // glibc would reserve 64 MiB of address space for each thread.
+        // SAFETY: it takes two integers, and no other thread is allocating.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
+}
+
+/// Whether `nohup`, or the like, has asked this process to outlive its terminal.
+#[allow(unsafe_code)]
+pub(super) fn ignores_hangups() -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action = std::mem::zeroed::<libc::sigaction>();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}

@@ -1,0 +1,89 @@
+//! Replaces those of Rhai's own functions that would pass a missing value, or outrun a limit.
+
+use rhai::{Array, Dynamic, Engine, FLOAT, INT, ImmutableString, Map, Variant};
+
+use super::api::Thrown;
+use crate::limits;
+use crate::parse::Node;
+
+pub(super) fn register(engine: &mut Engine) {
+    let no_sleep = || -> Thrown<()> { Err("a check cannot sleep".into()) };
+    engine.register_fn("sleep", move |_: INT| no_sleep()).register_fn("sleep", move |_: FLOAT| no_sleep());
+
+    // Rhai takes `() > 90` for false, which would make a missing temperature a healthy one.
+    engine.set_fast_operators(false);
+    forbid_order::<(), ()>(engine);
+    forbid_order::<(), ImmutableString>(engine);
+    forbid_order_with_numbers::<()>(engine);
+    forbid_order_with_numbers::<ImmutableString>(engine);
+    forbid_order_with_numbers::<bool>(engine);
+    forbid_order_with_numbers::<Array>(engine);
+    forbid_order_with_numbers::<Map>(engine);
+    forbid_order_with_numbers::<Node>(engine);
+
+    engine
+        .register_fn("split", |text: &str| array(text.split_whitespace().map(Into::into)))
+        .register_fn("split", |text: &str, at: &str| array(text.split(at).map(Into::into)))
+        .register_fn("split", |text: &str, at: char| array(text.split(at).map(Into::into)))
+        .register_fn("split_rev", |text: &str, at: &str| array(text.rsplit(at).map(Into::into)))
+        .register_fn("split_rev", |text: &str, at: char| array(text.rsplit(at).map(Into::into)))
+        .register_fn("to_chars", |text: &str| array(text.chars().map(Into::into)))
+        .register_fn("replace", replace)
+        .register_fn("replace", |text: &mut ImmutableString, old: char, new: &str| replace(text, &old.to_string(), new))
+        .register_fn("pad", pad)
+        .register_fn("to_json", |map: Map| -> Thrown<String> { Ok(super::to_json(&map.into())?.to_string()) });
+}
+
+fn forbid_order_with_numbers<T: Variant + Clone>(engine: &mut Engine) {
+    forbid_order::<T, INT>(engine);
+    forbid_order::<T, FLOAT>(engine);
+}
+
+fn forbid_order<A: Variant + Clone, B: Variant + Clone>(engine: &mut Engine) {
+    fn refuse(left: &Dynamic, operator: &str, right: &Dynamic) -> Thrown<bool> {
+        let [left, right] = [left, right].map(|value| match super::to_json(value) {
+            Ok(data) if !data.is_null() => crate::text::shortened(&data.to_string(), 100).into_owned(),
+            _ => super::engine().map_type_name(value.type_name()).to_owned(),
+        });
+        Err(format!("cannot tell whether {left} {operator} {right}: one side is not a number").into())
+    }
+    for operator in ["<", "<=", ">", ">="] {
+        engine.register_fn(operator, move |a: A, b: B| refuse(&Dynamic::from(a), operator, &Dynamic::from(b)));
+        engine.register_fn(operator, move |b: B, a: A| refuse(&Dynamic::from(b), operator, &Dynamic::from(a)));
+    }
+}
+
+// Rhai checks the size of a result only once it is built, so these stop first.
+
+pub(super) fn array(items: impl Iterator<Item = Dynamic>) -> Thrown<Array> {
+    let items: Array = items.take(limits::SCRIPT_ITEMS + 1).collect();
+    within(items.len(), limits::SCRIPT_ITEMS, "items").map(|()| items)
+}
+
+pub(super) fn replaced(text: &str, old: &str, new: &str) -> Thrown<String> {
+    within(text.matches(old).count().saturating_mul(new.len()), limits::SCRIPT_TEXT_BYTES, "bytes")?;
+    Ok(text.replace(old, new))
+}
+
+pub(super) fn join(items: &mut Array, separator: &str) -> Thrown<String> {
+    within(items.len().saturating_mul(separator.len()), limits::SCRIPT_TEXT_BYTES, "bytes")?;
+    Ok(items.iter().map(Dynamic::to_string).collect::<Vec<_>>().join(separator))
+}
+
+fn replace(text: &mut ImmutableString, old: &str, new: &str) -> Thrown<()> {
+    replaced(text, old, new).map(|result| *text = result.into())
+}
+
+fn pad(text: &mut ImmutableString, length: INT, padding: &str) -> Thrown<()> {
+    let missing = usize::try_from(length).unwrap_or_default().saturating_sub(text.chars().count());
+    within(missing, limits::SCRIPT_TEXT_BYTES, "bytes")?;
+    text.make_mut().extend(padding.chars().cycle().take(missing));
+    Ok(())
+}
+
+fn within(size: usize, limit: usize, unit: &str) -> Thrown<()> {
+    if size > limit {
+        return Err(format!("the result would have more than {limit} {unit}").into());
+    }
+    Ok(())
+}
