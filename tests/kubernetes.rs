@@ -56,9 +56,6 @@ fn each_obstacle_has_its_own_message() {
     let on_node = |scratch: &Scratch| scratch.check_site(&["--kube-node", "n1"]);
     on_node(&cluster(&RUNNING[..2], "")).exits(2).says(&["no pod named", "n1", "gpu"]);
     on_node(&cluster(&[["a-metrics-exporter-3", "n1", "Pending"]], "")).exits(2).says(&["not running", "Pending"]);
-    on_node(&cluster(&RUNNING, "echo 'Error from server (Forbidden): no' >&2; exit 1"))
-        .exits(2)
-        .says(&["no permission to run commands"]);
 
     let scratch = cluster(&RUNNING, "");
     scratch.check_site(&["--kube-node=--all"]).exits(2).says(&["not a Kubernetes name"]);
@@ -68,5 +65,41 @@ fn each_obstacle_has_its_own_message() {
         Outcome::of(scratch.command(BINARY).env_remove("PATH").args(["--pack", "./site", "--kube-node", "n1"]))
             .exits(2)
             .says(&["needs kubectl"]);
+    }
+}
+
+#[test]
+fn a_pod_that_no_command_reaches_is_an_error_even_if_the_log_passes() {
+    for (said, cause) in [
+        ("Error from server (Forbidden): no", "no permission to run commands"),
+        ("error: You must be logged in to the server (Unauthorized)", "login is missing or has expired"),
+        ("error: Internal error occurred: error sending request: dial tcp: i/o timeout", "cannot reach the pod"),
+        ("Unable to connect to the server: EOF", "cannot reach the pod"),
+    ] {
+        let scratch = cluster(&RUNNING, &format!("echo '{said}' >&2; exit 1"));
+        let outcome = scratch.check_site(&["--kube-node", "n1", "--kernel-log", &scratch.write("log", "gpu: fine")]);
+        outcome.exits(2).finds("site.tool", "error", cause).finds("site.log", "pass", "1").says(&[said]);
+        assert_eq!(scratch.read("calls").lines().count(), 2);
+    }
+}
+
+#[test]
+fn a_tools_stderr_is_its_own() {
+    let exec = r#"printf 'Defaulted container "a" out of: a, b\nerror: no GPU\ncommand terminated with exit code 1\n' >&2; exit 1"#;
+    let scratch = cluster(&RUNNING, exec);
+    scratch.site(MANIFEST, &[("tool", r#"fail(`<${run(["smi", "-q"]).stderr.trimmed()}>`)"#)]);
+    scratch.check_site(&["--kube-node", "n1"]).finds("site.tool", "fail", "<error: no GPU>");
+}
+
+#[test]
+fn a_stalled_cluster_is_not_a_hung_tool() {
+    for (exec, status, detail) in [
+        ("sleep 60", "error", "kubectl cannot reach the pod"),
+        ("[ $6 = true ] || sleep 60", "fail", "timed out"),
+        ("[ $6 = true ] && exit 126; sleep 60", "fail", "timed out"),
+    ] {
+        let scratch = cluster(&RUNNING, exec);
+        scratch.site(MANIFEST, &[("tool", r#"fail(run(["smi", "-q"], #{ timeout_ms: 2000 }).outcome)"#)]);
+        scratch.check_site(&["--kube-node", "n1"]).finds("site.tool", status, detail);
     }
 }

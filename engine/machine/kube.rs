@@ -1,6 +1,8 @@
 //! A Kubernetes node, reached through the pod that holds a pack's tools.
 
-use std::time::Duration;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use wildmatch::WildMatch;
 
@@ -11,6 +13,9 @@ use crate::parse::Node;
 use crate::{Error, Result, path, text};
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(20);
+/// kubectl adds this when, and only when, it is the program in the pod that failed.
+const PROGRAM_FAILED: &str = "command terminated with exit code ";
+const UNREACHABLE: &str = "kubectl cannot reach the pod";
 
 pub(crate) struct KubeNode {
     local: Live,
@@ -38,24 +43,44 @@ impl KubeNode {
     /// Tries the pod's `PATH`, then each of the pack's folders.
     fn run(&self, argv: &[String], tools: &Tools, child: &Child) -> Result<Output, Fault> {
         let (program, args) = argv.split_first().ok_or_else(|| Fault::denied("an empty command"))?;
+        let deadline = Instant::now() + child.timeout();
         let folders = tools.folders.iter().filter(|folder| !folder.contains(['*', '?']) && !program.contains('/'));
         for program in std::iter::once(program.clone()).chain(folders.map(|folder| path::join(folder, program))) {
-            let mut command = self.exec.clone();
+            let mut command = Vec::new();
             if !child.env.is_empty() {
                 command.push("env".into());
                 command.extend(child.env.iter().map(|(name, value)| format!("{name}={value}")));
             }
             command.push(program);
             command.extend_from_slice(args);
-            let output = kubectl(&self.local, &command, child.timeout())?;
-            if let Some(fault) = failure_to_reach(&output) {
-                return Err(fault);
-            }
+            let output = self.exec_or_blame(&command, deadline.saturating_duration_since(Instant::now()))?;
             if !is_not_installed(&output) {
-                return Ok(output);
+                return failure_to_reach(&output).map_or_else(|| Ok(programs_own(output)), Err);
             }
         }
         Err(Fault::new(FaultKind::Absent, "not installed in the pod"))
+    }
+
+    /// A stalled cluster looks like a hung tool, unless `true` hangs too. No time is left for that
+    /// after the timeout, so it is tried beside a command that has used half of its own.
+    fn exec_or_blame(&self, command: &[String], timeout: Duration) -> Result<Output, Fault> {
+        let exec = |command: &[String], timeout| kubectl(&self.local, &[&self.exec, command].concat(), timeout);
+        let (running, ended) = mpsc::channel::<()>();
+        let is_stalled = move || {
+            ended.recv_timeout(timeout / 2) == Err(RecvTimeoutError::Timeout)
+                && exec(&words(&["true"]), timeout / 2).is_ok_and(|probe| probe.timed_out)
+        };
+        thread::scope(|scope| {
+            let probe = thread::Builder::new().spawn_scoped(scope, is_stalled)?;
+            let output = exec(command, timeout);
+            drop(running);
+            match output {
+                Ok(output) if output.timed_out && probe.join().unwrap_or_default() => {
+                    Err(Fault::denied(format!("{UNREACHABLE}: even `kubectl exec -- true` timed out")))
+                }
+                output => output,
+            }
+        })
     }
 }
 
@@ -99,11 +124,8 @@ fn find_pod(local: &Live, node: &str, tools: &ToolPod) -> Result<String, String>
     })?;
     if !output.is_ok() {
         let said = text::one_line(output.stderr.lines().next_back().unwrap_or_default());
-        let cause = if is_forbidden(&said) {
-            format!("no permission to list pods in the namespace {namespace}")
-        } else {
-            format!("kubectl {}", output.outcome())
-        };
+        let cause = refusal(&said, &format!("list pods in the namespace {namespace}"))
+            .unwrap_or_else(|| format!("kubectl {}", output.outcome()));
         return Err(format!("{cause}: {said}"));
     }
     let pods =
@@ -136,26 +158,33 @@ fn kubectl(local: &Live, args: &[String], timeout: Duration) -> Result<Output, F
     local.run_for_operator("kubectl", args, timeout)
 }
 
-/// Trouble between here and the pod says nothing about the node's GPUs.
+/// Trouble between here and the pod says nothing about the node's GPUs, and must not end in exit 0.
+/// So it is a fault that no check can catch.
 fn failure_to_reach(output: &Output) -> Option<Fault> {
-    const OWN_ERRORS: [&str; 4] = [
-        "Error from server",
-        "error: unable to upgrade connection",
-        "Unable to connect to the server",
-        "The connection to the server",
-    ];
-    let line =
-        output.stderr.lines().find(|line| !output.is_ok() && OWN_ERRORS.iter().any(|start| line.starts_with(start)))?;
-    let cause = if is_forbidden(line) {
-        "no permission to run commands in the pod (it needs `create` on pods/exec)"
-    } else {
-        "kubectl cannot reach the pod"
-    };
-    Some(Fault::new(FaultKind::NoAccess, format!("{cause}: {line}")))
+    const OWN_ERRORS: [&str; 4] =
+        ["error: ", "Error from server", "Unable to connect to the server", "The connection to the server"];
+    if output.is_ok() || output.timed_out || output.truncated || output.stderr.contains(PROGRAM_FAILED) {
+        return None;
+    }
+    let line = output.stderr.lines().rfind(|line| OWN_ERRORS.iter().any(|start| line.starts_with(start)))?;
+    let cause = refusal(line, "run commands in the pod (it needs `create` on pods/exec)");
+    Some(Fault::denied(format!("{}: {line}", cause.as_deref().unwrap_or(UNREACHABLE))))
 }
 
-fn is_forbidden(message: &str) -> bool {
-    ["Forbidden", "forbidden", "Unauthorized", "must be logged in"].iter().any(|word| message.contains(word))
+/// Why the cluster would not let kubectl do `what`, if that is what it `said`.
+fn refusal(said: &str, what: &str) -> Option<String> {
+    let has = |words: [&str; 2]| words.iter().any(|word| said.contains(word));
+    match () {
+        () if has(["Unauthorized", "must be logged in"]) => Some("kubectl's login is missing or has expired".into()),
+        () if has(["Forbidden", "forbidden"]) => Some(format!("no permission to {what}")),
+        () => None,
+    }
+}
+
+/// Without the lines that kubectl adds.
+fn programs_own(output: Output) -> Output {
+    let is_own = |line: &&str| !line.starts_with("Defaulted container \"") && !line.starts_with(PROGRAM_FAILED);
+    Output { stderr: output.stderr.split_inclusive('\n').filter(is_own).collect(), ..output }
 }
 
 fn is_not_installed(output: &Output) -> bool {
