@@ -35,11 +35,21 @@ fn a_new_pack_overwrites_nothing() {
     }
     assert_eq!((fs::read_dir(scratch.path("taken")).unwrap().count(), &*scratch.read("file")), (1, "mine"));
 
-    for name in ["My Pack", "a\"b", ".", ".."] {
+    for name in ["My Pack", "a\"b", ".", "/"] {
         scratch.gpucheck(&["pack", "new", name]).exits(2).says(&["is not a name"]);
     }
     fs::create_dir(scratch.path("empty")).unwrap();
     scratch.gpucheck(&["pack", "new", "empty/"]).exits(0);
+}
+
+#[test]
+fn a_new_pack_in_this_folder_takes_its_name() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("here")).unwrap();
+    let new = || Outcome::of(scratch.command(BINARY).current_dir(scratch.path("here")).args(["pack", "new", "."]));
+    new().exits(0).hides("cd ");
+    assert!(scratch.read("here/pack.toml").contains("name = \"here\""));
+    new().exits(2).says(&["exists already"]);
 }
 
 #[test]

@@ -38,9 +38,12 @@ pub(crate) enum Language {
 
 /// Writes a pack that is named after `folder`, which must be new or empty.
 pub(crate) fn create(folder: &Path, language: Language) -> Result<()> {
-    let name = folder.file_name().and_then(|name| name.to_str()).filter(|name| is_name(name)).ok_or_else(|| {
-        Error::Usage(format!("`{}` is not a name of lower case letters, digits, `-` and `_`", folder.display()))
-    })?;
+    let named =
+        if folder.file_name().is_some() { folder } else { &folder.canonicalize().map_err(Error::io(folder))? };
+    let name = &*named.file_name().unwrap_or(named.as_os_str()).to_string_lossy();
+    if !is_name(name) {
+        return Err(Error::Usage(format!("`{name}` is not a name of lower case letters, digits, `-` and `_`")));
+    }
     if folder.is_file() || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Error::Usage(format!("{} exists already: choose another name", folder.display())));
     }

@@ -1,6 +1,6 @@
 //! The commands that give an author something to start from: a pack, a component, a reference.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -14,7 +14,7 @@ use crate::{Error, atomic, limits, text};
 
 #[derive(Args)]
 pub(in crate::cli) struct New {
-    /// The pack's name, and the folder to make; a path works too
+    /// The pack's name, and the folder to make; a path works too, and `.` in an empty folder
     name: PathBuf,
     /// Write the check in Rust, as a WebAssembly plugin, instead of Rhai
     #[arg(long)]
@@ -32,8 +32,9 @@ impl New {
         ];
         let (code, build) = if self.wasm { ("src/lib.rs", &build[..]) } else { ("checks/memory.rhai", &[][..]) };
         let steps = build.iter().chain(&["gpucheck pack test", "gpucheck pack lint", "gpucheck --pack ./"]);
-        let opening = [format!("Made a pack with one check, in {code}. Next:"), format!("  cd {folder}")];
-        print_lines(opening.into_iter().chain(steps.map(|step| format!("  {step}")))).map(|()| 0)
+        let enter = (self.name != Path::new(".")).then(|| format!("  cd {folder}"));
+        let opening = [format!("Made a pack with one check, in {code}. Next:")].into_iter().chain(enter);
+        print_lines(opening.chain(steps.map(|step| format!("  {step}")))).map(|()| 0)
     }
 }
 
