@@ -2,6 +2,7 @@
 
 mod authoring;
 mod bundles;
+mod cases;
 mod diagnose;
 mod distribution;
 mod fleet;

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use toml::de::{DeTable, DeValue};
 
 use crate::diagnose::{self, Confidence};
 use crate::host::Need;
@@ -12,7 +13,7 @@ use crate::machine::described::{Described, Layer, Short};
 use crate::pack::{CASES_SUFFIX, params};
 use crate::report::{Action, CheckReport, SkipReason, Status};
 use crate::sync::lock;
-use crate::{Error, Machine, Pack, Result, Run, parse, path, text};
+use crate::{Error, Machine, Pack, Result, Run, archive, parse, path, text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,6 +29,9 @@ pub(crate) struct Case {
     pub name: String,
     #[serde(skip)]
     pub file: String,
+    /// The file and line.
+    #[serde(skip)]
+    pub place: String,
     machine: Layer,
     params: BTreeMap<String, params::Value>,
     only: Vec<String>,
@@ -58,17 +62,34 @@ impl From<String> for Expected {
 pub(crate) fn load(pack: &Pack) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for file in pack.files.paths().filter(|file| file.ends_with(CASES_SUFFIX)) {
-        let place = pack.files.place(file);
-        let File { extends, case: found } = parse::toml(&place, &pack.files.text(file)?)?;
-        for mut case in found {
-            case.file = file.into();
+        let (name, source) = (pack.files.place(file), pack.files.text(file)?);
+        let place = |offset| format!("{name}:{}", text::line_at(&source, offset));
+        let document = DeTable::parse(&source).ok();
+        let written = document.as_ref().and_then(|document| document.get_ref().get("case")?.get_ref().as_array());
+        let written = || written.into_iter().flat_map(|cases| cases.iter());
+        if let Some((offset, id)) = written().find_map(|case| unquoted_id(pack, case.get_ref())) {
+            return Err(Error::invalid(place(offset), format!("an id needs quotes: write `expect.\"{id}\"`")));
+        }
+        let File { extends, case: found } = parse::toml(&name, &source)?;
+        for (mut case, written) in found.into_iter().zip(written()) {
+            (case.file, case.place) = (file.into(), place(written.span().start));
             case.machine.extends = case.machine.extends.or_else(|| extends.clone());
-            case.validate(pack)
-                .map_err(|problem| Error::invalid(&place, format!("the case `{}`: {problem}", case.name)))?;
+            case.validate(pack, written.get_ref())
+                .map_err(|problem| Error::invalid(&case.place, format!("the case `{}`: {problem}", case.name)))?;
             cases.push(case);
         }
     }
     Ok(cases)
+}
+
+/// A check's id that TOML has taken for two keys, and its offset in the file.
+fn unquoted_id<'a>(pack: &'a Pack, case: &DeValue) -> Option<(usize, &'a str)> {
+    case.get("expect")?.get_ref().as_table()?.iter().find_map(|(group, names)| {
+        names.get_ref().as_table()?.keys().find_map(|name| {
+            let id = format!("{}.{}", group.get_ref(), name.get_ref());
+            Some((name.span().start, &*pack.checks.iter().find(|check| check.id == id)?.id))
+        })
+    })
 }
 
 impl Case {
@@ -76,10 +97,17 @@ impl Case {
         self.expect.contains_key(check)
     }
 
-    /// What differs from what the case expects. Nothing means that it passes.
-    pub(crate) fn run(&self, pack: &Pack) -> Result<Vec<String>> {
-        let (run, machine) = self.prepare(pack)?;
+    /// What differs from what the case expects. Nothing means that it passes. With `audit`, what each
+    /// check read and ran follows the differences.
+    pub(crate) fn run(&self, pack: &Pack, audit: bool) -> Result<Vec<String>> {
+        let (mut run, machine) = self.prepare(pack)?;
+        run.settings.audit = audit;
         self.judge(run, machine)
+    }
+
+    /// Whether its machine can be built, and its parameters and `only` suit the pack.
+    pub(super) fn verify(&self, pack: &Pack) -> Result<()> {
+        self.prepare(pack)?.0.validate()
     }
 
     /// Runs the case for what it asks of its machine, whether or not it passes.
@@ -90,8 +118,7 @@ impl Case {
         Ok(std::mem::take(&mut lock(&needs)))
     }
 
-    fn judge(&self, mut run: Run, machine: Machine) -> Result<Vec<String>> {
-        run.selection.only.clone_from(&self.only);
+    fn judge(&self, run: Run, machine: Machine) -> Result<Vec<String>> {
         let mut differences = self.compare_hooks(&run, &machine);
         if let Some(output) = &self.diagnose {
             let found = diagnose::diagnose(&run, &machine, output)?
@@ -111,13 +138,24 @@ impl Case {
                 absent.map(|id| format!("{id}\n  expected: a result\n  actual:   it did not run; name it in `only`")),
             );
             differences.extend(report.checks.iter().filter_map(|check| self.compare(check)));
+            if !differences.is_empty() {
+                differences.extend(report.checks.iter().filter_map(requests));
+            }
         }
         Ok(differences)
     }
 
-    fn validate(&self, pack: &Pack) -> Result<(), String> {
+    fn validate(&self, pack: &Pack, written: &DeValue) -> Result<(), String> {
         if self.name.is_empty() {
             return Err("it needs a `name`".into());
+        }
+        if self.diagnose.is_none() && written.get("diagnoses").is_some() {
+            return Err("`diagnoses` needs `diagnose`, the output to find them in".into());
+        }
+        let machine = written.get("machine").and_then(|machine| machine.get_ref().as_table());
+        let change = machine.and_then(|machine| machine.keys().map(|key| key.get_ref()).find(|key| *key != "extends"));
+        if let Some((key, (bundle, _))) = change.zip(self.bundle(pack)) {
+            return Err(format!("`machine.{key}` cannot change the bundle {bundle}: extend a description instead"));
         }
         let ids = || pack.checks.iter().map(|check| &*check.id);
         for (id, Short(expected)) in &self.expect {
@@ -130,13 +168,19 @@ impl Case {
         Ok(())
     }
 
+    /// The file that the machine extends and its bytes, if it is a bundle.
+    fn bundle<'a>(&self, pack: &'a Pack) -> Option<(String, &'a [u8])> {
+        let file = path::inside(path::parent(&self.file), self.machine.extends.as_ref()?)?;
+        let bytes = pack.files.get(&file).ok().filter(|bytes| archive::is_gzip(bytes))?;
+        Some((pack.files.place(&file), bytes))
+    }
+
     fn prepare(&self, pack: &Pack) -> Result<(Run, Machine)> {
         let mut run = Run::new([pack.clone()]);
-        let machine = match self.machine.extends.as_deref().filter(|base| base.ends_with(".tar.gz")) {
-            Some(base) => {
-                let file = path::inside(path::parent(&self.file), base)
-                    .ok_or_else(|| Error::invalid(&self.file, format!("`{base}` is outside the pack")))?;
-                let bundle = crate::bundle::Bundle::read(Path::new(&pack.files.place(&file)), pack.files.get(&file)?)?;
+        run.selection.only.clone_from(&self.only);
+        let machine = match self.bundle(pack) {
+            Some((file, bytes)) => {
+                let bundle = crate::bundle::Bundle::read(Path::new(&file), bytes)?;
                 bundle.lend_params(&mut run);
                 bundle.machine()
             }
@@ -185,7 +229,7 @@ impl Case {
     }
 
     fn compare(&self, check: &CheckReport) -> Option<String> {
-        let words = check.words();
+        let words = words(check);
         let has = |text: &String| words.to_lowercase().contains(&text.to_lowercase());
         let expected = match self.expect.get(&check.id) {
             None if check.status <= Status::Pass => return None,
@@ -216,4 +260,17 @@ impl Case {
             Vec::from_iter(lines).join("\n            ")
         ))
     }
+}
+
+/// A check's detail, remedy, findings and data, for searching.
+fn words(check: &CheckReport) -> String {
+    let findings = check.findings.iter().filter(|finding| finding.is_notable() || check.status <= Status::Pass);
+    let findings: String = findings.map(|finding| format!("\n{}: {}", finding.subject, finding.message)).collect();
+    let data = if check.data.is_empty() { String::new() } else { format!("\n{}", Value::Object(check.data.clone())) };
+    format!("{}\n{}{findings}{data}", check.detail, check.remediation)
+}
+
+fn requests(check: &CheckReport) -> Option<String> {
+    let lines: String = check.requests.iter().map(|request| format!("\n  > {}", text::one_line(request))).collect();
+    (!lines.is_empty()).then(|| format!("{} ({}){lines}", check.id, check.status))
 }

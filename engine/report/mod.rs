@@ -283,14 +283,6 @@ impl CheckReport {
     pub(crate) fn is_waived(&self) -> bool {
         self.waived().next().is_some()
     }
-
-    /// Its detail, remedy, findings and data, for searching.
-    pub(crate) fn words(&self) -> String {
-        let findings = self.findings.iter().filter(|finding| finding.is_notable() || self.status <= Status::Pass);
-        let findings: String = findings.map(|finding| format!("\n{}: {}", finding.subject, finding.message)).collect();
-        let data = if self.data.is_empty() { String::new() } else { format!("\n{}", Value::Object(self.data.clone())) };
-        format!("{}\n{}{findings}{data}", self.detail, self.remediation)
-    }
 }
 
 impl Finding {

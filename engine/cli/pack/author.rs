@@ -19,26 +19,35 @@ pub(in crate::cli) struct Test {
     /// Run only the cases whose file or name contains this
     #[arg(long = "case", value_name = "TEXT")]
     filter: Option<String>,
+    /// Show what each check of a failing case read and ran
+    #[arg(short, long)]
+    verbose: bool,
 }
 
 impl Test {
     pub(super) fn run(self) -> Result<u8> {
-        Ok(u8::from(!test(&authored(&self.pack)?, self.filter.as_deref().unwrap_or_default())?))
+        Ok(u8::from(!test(&authored(&self.pack)?, self.filter.as_deref().unwrap_or_default(), self.verbose)?))
     }
 }
 
 /// Runs the cases and prints those that fail. Finding none is a failure too.
-pub(super) fn test(pack: &Pack, filter: &str) -> Result<bool> {
+pub(super) fn test(pack: &Pack, filter: &str, is_verbose: bool) -> Result<bool> {
     let mut cases = cases::load(pack)?;
+    let total = cases.len();
     cases.retain(|case| case.name.contains(filter) || case.file.contains(filter));
     if cases.is_empty() {
-        print_lines([format!("{}: no cases found: write a [[case]] in a file named *.cases.toml", pack.name())])?;
+        let hint = match total {
+            0 => "no cases found: write a [[case]] in a file named *.cases.toml".into(),
+            _ => format!("no case has `{filter}` in its name or file; the pack has {}", text::plural(total, "case")),
+        };
+        print_lines([format!("{}: {hint}", pack.name())])?;
         return Ok(false);
     }
     crate::runtime::rhai::Scripts::new(pack).verify()?;
     let mut failed = 0;
     for case in &cases {
-        let differences = case.run(pack).unwrap_or_else(|error| vec![format!("the case cannot run: {error}")]);
+        let differences =
+            case.run(pack, is_verbose).unwrap_or_else(|error| vec![format!("the case cannot run: {error}")]);
         if !differences.is_empty() {
             failed += 1;
             let details = differences.iter().flat_map(|difference| difference.lines()).map(|line| format!("  {line}"));

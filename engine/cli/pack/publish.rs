@@ -61,7 +61,7 @@ pub(in crate::cli) struct Build {
 impl Build {
     pub(super) fn run(self) -> Result<u8> {
         let pack = Package::sources(&self.folder)?;
-        if author::lint(&pack)? == Some(Level::Error) || !author::test(&pack, "")? {
+        if author::lint(&pack)? == Some(Level::Error) || !author::test(&pack, "", false)? {
             note("gpucheck: no archive was written");
             return Ok(1);
         }
