@@ -160,6 +160,60 @@ fn a_literal_request_needs_its_grant() {
 }
 
 #[test]
+fn a_rules_mistake_is_an_error_at_its_own_line() {
+    let grants = "[capabilities]\nread = ['/proc/x']\nstat = ['/sys/**']\n";
+    for (function, args, mistake) in [
+        ("number_in_range", "{ path = '/proc/x', minimum = 5 }", "args has the unknown key \"minimum\""),
+        ("file_equals", "{ file = '/proc/x', value = 1 }", "args has the unknown key \"file\""),
+        ("file_equals", "{ path = '/proc/x', value = 1, status = 'warning' }", "args.status must be"),
+        ("file_exists", "{ path = '/sys/**/x' }", "a glob has no `**`"),
+        ("file_equals", "{ path = '/sys/*/x', value = 1 }", r#"lacks read = ["/sys/*/x"]"#),
+        ("mounted", "{ path = '/scratch' }", r#"lacks read = ["/proc/mounts"]"#),
+        ("module_loaded", "{ name = 'a-b' }", r#"lacks read = ["/sys/module/a_b/initstate"]"#),
+        ("process_running", "{ name = 'munged' }", "lacks process_list = true"),
+    ] {
+        let outcome = lint(&pack(&format!("{grants}{}", rule(function, args)), PASSES));
+        let is_told = |line: &str| line.starts_with("site/pack.toml:9: error: ") && line.contains(mistake);
+        assert!(outcome.hides("rules.rhai").stdout.lines().any(is_told), "{outcome:?}");
+    }
+}
+
+#[test]
+fn a_rule_is_not_blamed_for_what_the_sample_server_lacks() {
+    let manifest = [
+        "[capabilities]\nread = ['${env.ROOT}/x', '/sys/net/eth*/mtu']\nenv = ['ROOT']\nrun = [['/opt/tool'], ['ibstat']]\n".into(),
+        rule("file_equals", "{ path = '/opt/x', value = 1 }"),
+        rule("number_in_range", "{ path = '/sys/net/*/mtu', min = 9000 }"),
+        rule("command_succeeds", "{ command = ['/opt/tool'] }"),
+        rule("command_matches", "{ command = ['ibstat'], pattern = 'Active' }"),
+    ];
+    lint(&pack(&manifest.concat(), PASSES)).says(&["0 errors"]);
+}
+
+#[test]
+fn a_case_that_cannot_run_is_an_error() {
+    for (keys, cause) in
+        [("machine.extends = 'gone.toml'", "gone.toml"), ("params.a = 1", "parameter"), ("only = ['zzz']", "zzz")]
+    {
+        let scratch = pack("", PASSES);
+        scratch.write("site/one.cases.toml", scratch.read("site/one.cases.toml") + keys);
+        lint(&scratch).exits(1).says(&["site/one.cases.toml:2: error: the case `good` cannot run", cause]);
+    }
+}
+
+#[test]
+fn output_is_not_trusted_without_its_outcome() {
+    let linted = |condition: &str| {
+        let script = format!(
+            "fn check() {{\nlet result = run([\"smi\"]);\nif {condition} {{ fail(\"a\") }} else {{ pass(\"a\") }}\n}}"
+        );
+        lint(&pack("[capabilities]\nrun = [['smi']]", &script))
+    };
+    linted("result.stdout.contains(\"error\")").exits(1).says(&["one.rhai:2: warning: this file uses `stdout`"]);
+    linted("!result.ok || result.stdout.contains(\"error\")").exits(0);
+}
+
+#[test]
 fn an_unused_grant_warns_on_its_own_line() {
     let manifest = r#"[capabilities]
 read = [
@@ -209,6 +263,19 @@ fn a_wide_grant_says_what_it_would_allow() {
         (r#"run = [["/usr/bin/*", "--version"]]"#, "does not name the program"),
         (r#"run = [["**/bash", "-c", "*"]]"#, "bash runs whatever it is given"),
         (r#"run = [["smi", "**"]]"#, "takes any arguments"),
+        (r#"read = ["/proc/*/environ"]"#, "read environ"),
+        (r#"read = ["/proc/*/root/**"]"#, "read root"),
+        (r#"read = ["/home/*/.ssh/id_rsa"]"#, "read /home/user/.ssh/id_rsa"),
+        (r#"read = ["/home/*/.aws/*"]"#, "read .aws"),
+        (r#"read = ["/root/.kube/**"]"#, "read .kube"),
+        (r#"read = ["/etc/kubernetes/**"]"#, "read /etc/kubernetes/admin.conf"),
+        (r#"run = [["sudo", "-u", "root", "**"]]"#, "sudo runs whatever"),
+        (r#"run = [["timeout", "5", "**"]]"#, "timeout runs whatever"),
+        (r#"run = [["sh", "-ec", "*"]]"#, "sh runs whatever"),
+        (r#"run = [["python3.11", "-c", "*"]]"#, "python3.11 runs whatever"),
+        (r#"run = [["bash", "-c", "cat *"]]"#, "bash runs whatever"),
+        (r#"run = [["perl", "-e", "1", "*"]]"#, "perl runs whatever"),
+        (r#"run = [["rm", "-rf", "*"]]"#, "rm changes or destroys"),
     ] {
         lint(&pack(&format!("[capabilities]\n{grant}"), PASSES)).says(&[
             "pack.toml:7: warning",
@@ -216,7 +283,10 @@ fn a_wide_grant_says_what_it_would_allow() {
             danger,
         ]);
     }
-    let narrow = "[capabilities]\nstat = [\"/**\"]\nread = [\"/sys/**\"]\nrun = [[\"lfs\", \"df\", \"**\"], [\"sh\", \"-c\", \"true\"]]";
+    let narrow = r#"[capabilities]
+stat = ["/**"]
+read = ["/sys/**", "/proc/*/status"]
+run = [["lfs", "df", "**"], ["sh", "-c", "true"], ["python3", "-c", "import sys", "**"], ["sudo", "-n", "dmidecode"]]"#;
     lint(&pack(narrow, PASSES)).hides("dangerously");
 }
 

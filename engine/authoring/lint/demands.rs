@@ -5,12 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::outline::{Call, Function, Outline, Outlines, module_name};
-use super::{Level, Problem};
+use super::{Level, Problem, rules};
 use crate::host::{Need, Right};
-use crate::pack::manifest::{Attachment, Check};
+use crate::pack::manifest::Attachment;
 use crate::{Pack, parse, text};
-
-const RULES: &str = "gpucheck/rules.rhai";
 
 #[derive(Default)]
 pub(super) struct Demands {
@@ -45,13 +43,7 @@ impl Demands {
         }
         for check in pack.checks.iter() {
             demands.note_texts(check.args.iter().flatten().map(|(_, value)| value));
-            if check.script.as_deref().map(module_name).as_deref() == Some(RULES) {
-                demands.note(rule_need(check), &check.place, Level::Error);
-                let pattern = check.args.as_ref().and_then(|args| args.get("pattern")?.as_str());
-                problems.extend(
-                    pattern.and_then(|pattern| Some(Problem::error(&check.place, parse::regex(pattern).err()?))),
-                );
-            }
+            demands.note(rules::needs(check), &check.place, Level::Error);
         }
         for attachment in pack.attachments.iter() {
             demands.note([attachment_need(attachment)], &attachment.place, Level::Error);
@@ -142,21 +134,6 @@ fn mistake(pack: &Pack, call: &Call) -> Option<String> {
         }
         _ => None,
     }
-}
-
-fn rule_need(check: &Check) -> Option<Need> {
-    let args = check.args.as_ref()?;
-    if let Some(command) = args.get("command") {
-        return serde_json::from_value(command.clone()).ok().map(Need::Run);
-    }
-    let right = match &*check.function {
-        "file_exists" => Right::Stat,
-        "file_equals" | "file_matches" | "number_in_range" => Right::Read,
-        "has_free_space" => Right::FreeSpace,
-        _ => return None,
-    };
-    let path = args.get("path")?.as_str()?;
-    Some(if path.contains(['*', '?']) { Need::Glob(path.into()) } else { Need::Path(right, path.into()) })
 }
 
 fn attachment_need(attachment: &Attachment) -> Need {

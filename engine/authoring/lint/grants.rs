@@ -6,8 +6,8 @@ use serde_json::Value;
 use toml::de::DeTable;
 use wildmatch::WildMatch;
 
-use super::Problem;
-use super::demands::Demands;
+use super::demands::{Demand, Demands};
+use super::{Level, Problem};
 use crate::authoring::cases::Case;
 use crate::host::{ArgvPattern, Need, PathPattern, Right, covers};
 use crate::pack::MANIFEST;
@@ -56,7 +56,12 @@ pub(super) fn all(pack: &Pack) -> Vec<Grant> {
 /// The literal requests that would be denied, whatever the placeholders stand for.
 pub(super) fn missing<'a>(grants: &'a [Grant], demands: &'a Demands) -> impl Iterator<Item = Problem> {
     let denied = demands.literal.iter().filter(|demand| !grants.iter().any(|grant| grant.may_cover(&demand.need)));
-    denied.map(|demand| {
+    // Where the pack's own line is to blame, the library's line adds nothing.
+    let is_echo = |demand: &Demand| {
+        demand.level == Level::Warning
+            && demands.literal.iter().any(|own| own.level == Level::Error && own.need == demand.need)
+    };
+    denied.filter(move |demand| !is_echo(demand)).map(|demand| {
         let grant = match &demand.need {
             Need::Path(right, path) => format!("{} = {:?}", right.key(), [path]),
             Need::Glob(pattern) => format!("stat = {:?}", [pattern]),
@@ -89,7 +94,10 @@ pub(super) fn unused(pack: &Pack, grants: &[Grant], demands: &Demands, cases: &[
         if unused.is_empty() {
             break;
         }
-        let needs = case.needs(pack).unwrap_or_default();
+        let needs = match case.needs(pack) {
+            Ok(needs) => needs,
+            Err(error) => return vec![Problem::of_case(case, &error)],
+        };
         unused.retain(|grant| !needs.iter().any(|need| grant.serves(need)));
     }
     let problem = |grant: &Grant| format!("{grant} is unused: no case and no line of the source asks for it");
@@ -118,6 +126,11 @@ impl Grant {
     fn may_cover(&self, need: &Need) -> bool {
         match (&self.scope, need) {
             (Scope::Flag, Need::Flag(key)) => self.key == *key,
+            (Scope::Pattern(pattern), Need::Path(right, glob))
+                if glob.contains(['*', '?']) && glob.starts_with('/') =>
+            {
+                self.gives(*right) && may_meet(&path::normal_names(&any_path(pattern)), &path::normal_names(glob))
+            }
             (_, Need::Path(right, path)) if self.gives(*right) && path.starts_with('/') => {
                 self.paths.as_ref().is_some_and(|own| own.matches(&path::normal_names(path)))
             }

@@ -6,13 +6,14 @@ mod calls;
 mod demands;
 mod grants;
 mod outline;
+mod rules;
 mod width;
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 use self::demands::Demands;
-use self::outline::Outlines;
+use self::outline::{Outline, Outlines};
 use super::cases::{self, Case};
 use crate::runtime::rhai::Scripts;
 use crate::runtime::wasm::Plugin;
@@ -32,16 +33,20 @@ pub(crate) enum Level {
     Error,
 }
 
-/// Every problem, the errors first. Only the pack's cases are run, and nothing live is touched.
+/// Every problem, the errors first. Only the pack's cases and rules are run, and nothing live is touched.
 pub(crate) fn problems(pack: &Pack) -> Vec<Problem> {
     let scripts = Scripts::new(pack);
     let (outlines, mut problems) = Outlines::read(&scripts);
     if problems.is_empty() {
         problems.extend(scripts.verify().err().map(|error| Problem::of(pack, error)));
     }
+    if problems.is_empty() {
+        problems.extend(rules::problems(pack).unwrap_or_else(|error| vec![Problem::of(pack, error)]));
+    }
     problems.extend(calls::problems(&outlines));
     problems.extend(plugins(pack).chain(patterns(pack)));
     let cases = cases::load(pack).map_err(|error| problems.push(Problem::of(pack, error))).ok();
+    problems.extend(cases.iter().flatten().filter_map(|case| Some(Problem::of_case(case, &case.verify(pack).err()?))));
 
     let (demands, mistakes) = Demands::find(pack, &outlines);
     let grants = grants::all(pack);
@@ -51,6 +56,7 @@ pub(crate) fn problems(pack: &Pack) -> Vec<Problem> {
     }
     problems.extend(mistakes.into_iter().chain(grants::missing(&grants, &demands)));
     problems.extend(width::problems(pack, &grants));
+    problems.extend(outlines.0.values().filter_map(unchecked_output));
     problems.extend(gaps(pack, cases.as_deref()));
 
     problems.sort_by_key(|problem| std::cmp::Reverse(problem.level));
@@ -69,6 +75,20 @@ fn patterns(pack: &Pack) -> impl Iterator<Item = Problem> {
     pack.signatures
         .iter()
         .filter_map(|signature| Some(Problem::error(&signature.place, parse::regex(&signature.pattern).err()?)))
+}
+
+/// A command that hangs or fails prints nothing, which passes for "no errors in the output".
+fn unchecked_output(outline: &Outline) -> Option<Problem> {
+    let uses = |key: &str| outline.functions.iter().any(|function| function.keys.contains(key));
+    if outline.is_library || !uses("stdout") || ["ok", "exit_code", "timed_out"].into_iter().any(uses) {
+        return None;
+    }
+    let mut calls = outline.functions.iter().flat_map(|function| &function.calls);
+    let run = calls
+        .find(|call| matches!(&*call.name, "run" | "run_all") && call.modules.is_empty() && !outline.answers(call))?;
+    let message =
+        "this file uses `stdout` but never `ok`, `exit_code` or `timed_out`, so a command that hangs or fails may pass";
+    Some(Problem::warning(outline.place(run.line), message))
 }
 
 /// Checks that nothing tests or explains. There are no `cases` if they could not be read.
@@ -90,6 +110,10 @@ impl Problem {
 
     fn warning(place: impl Into<String>, message: impl Into<String>) -> Self {
         Self { level: Level::Warning, ..Self::error(place, message) }
+    }
+
+    fn of_case(case: &Case, error: &Error) -> Self {
+        Self::error(&case.place, format!("the case `{}` cannot run: {error}", case.name))
     }
 
     fn of(pack: &Pack, error: Error) -> Self {

@@ -48,7 +48,8 @@ private fn judge(name, loaded) {
 private fn with_host_remedy(verdict, wanted) {
     let on_disk = ();
     try {
-        on_disk = run(["modinfo", "-F", "version", "nvidia"], #{ timeout_ms: 2000 }).stdout.capture("^\\d+\\.[\\d.]+$");
+        let result = run(["modinfo", "-F", "version", "nvidia"], #{ timeout_ms: 2000 });
+        on_disk = if result.ok { result.stdout.capture("^\\d+\\.[\\d.]+$") };
     } catch {}
     if on_disk != () && on_disk != wanted {
         return remedy::configure(verdict, [
