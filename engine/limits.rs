@@ -85,6 +85,8 @@ pub(crate) const REQUEST_SHARE: f64 = 0.8;
 pub(crate) const ATTACHMENT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A run that names no timeout.
 pub(crate) const RUN_TIMEOUT: Duration = Duration::from_secs(120);
+/// Asking kubectl for a node's pod.
+pub(crate) const POD_LOOKUP_TIMEOUT: Duration = Duration::from_secs(20);
 /// A server that sends nothing.
 pub(crate) const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// Fetching or pushing one pack.

@@ -10,9 +10,8 @@ use super::live::Live;
 use super::{Answer, Child, Fault, FaultKind, Origin, Output, Request, Source, Tools};
 use crate::pack::manifest::ToolPod;
 use crate::parse::Node;
-use crate::{Error, Result, path, text};
+use crate::{Error, Result, limits, path, text};
 
-const LOOKUP_TIMEOUT: Duration = Duration::from_secs(20);
 /// kubectl adds this when, and only when, it is the program in the pod that failed.
 const PROGRAM_FAILED: &str = "command terminated with exit code ";
 const UNREACHABLE: &str = "kubectl cannot reach the pod";
@@ -118,7 +117,7 @@ fn find_pod(local: &Live, node: &str, tools: &ToolPod) -> Result<String, String>
     let namespace = &tools.namespace;
     let query =
         words(&["get", "pods", "-n", namespace, "--field-selector", &format!("spec.nodeName={node}"), "-o", "json"]);
-    let output = kubectl(local, &query, LOOKUP_TIMEOUT).map_err(|fault| match fault.kind {
+    let output = kubectl(local, &query, limits::POD_LOOKUP_TIMEOUT).map_err(|fault| match fault.kind {
         FaultKind::Absent => "--kube-node needs kubectl, which was not found in PATH".to_owned(),
         _ => format!("cannot run kubectl: {fault}"),
     })?;
