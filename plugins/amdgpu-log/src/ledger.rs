@@ -54,9 +54,12 @@ struct FirmwareRecord {
 impl Ledger {
     /// Takes in the next line.
     pub fn read(&mut self, record: &LogRecord) {
-        let message = record.message.as_str();
         self.here = Place { moment: record.into(), line: self.here.line + 1 };
-        let Some(meaning) = patterns::meaning(message).filter(|_| !line::is_foreign(message)) else { return };
+        let Some(meaning) = patterns::meaning(&record.message) else { return };
+        let message = line::unprefixed(&record.message);
+        if line::is_foreign(message) {
+            return;
+        }
         let device = line::address(message);
         match meaning {
             Meaning::Of(kind @ (Kind::Reset | Kind::RasReset)) => self.reset(kind, device, message),

@@ -2,6 +2,20 @@
 
 const MOST_QUOTED_CHARS: usize = 160;
 
+/// The message from its `driver address:` on. The host leaves a prefix that it does not know, such as pdsh's.
+pub fn unprefixed(message: &str) -> &str {
+    let mut spaces = message.match_indices(' ').map(|(at, _)| at);
+    let names_device = |at: &usize| {
+        message[at + 1..].split(' ').next().and_then(|word| word.strip_suffix(':')).is_some_and(is_address)
+    };
+    let Some(end) = spaces.find(names_device) else { return message };
+    let prefix = message[..end].trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c));
+    // Any other word before an address is a driver only if no message has begun.
+    let is_driver = matches!(&message[prefix.len()..end], "amdgpu" | "pcieport")
+        || prefix.trim_end().ends_with([':', ']']) && !crate::WORDS.iter().any(|word| message[..end].contains(word));
+    if is_driver { &message[prefix.len()..] } else { message }
+}
+
 /// Whether the line is about a device that some other driver runs. PCIe ports may lead to a GPU.
 pub fn is_foreign(message: &str) -> bool {
     let mut words = message.split(' ');

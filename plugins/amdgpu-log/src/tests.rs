@@ -98,6 +98,16 @@ fn benign_lines_are_silent() {
 }
 
 #[test]
+fn an_unknown_prefix_changes_nothing() {
+    let lost = from(GPU, "device lost from bus!");
+    for prefix in ["n1: [ 171.1] ", "1234:", "\u{fffd}", "[2026年10月23日 16時24分18秒] ", "amdgpu.log:n1 kernel: "]
+    {
+        assert_eq!(only_finding(&logged(&format!("{prefix}{lost}"))), only_finding(&logged(&lost)), "{prefix}");
+    }
+    assert_eq!(findings(&logged("n1: [ 1.0] nvme 0000:c1:00.0: PCIe Bus Error: severity=Uncorrected (Fatal)")), []);
+}
+
+#[test]
 fn a_hive_reset_belongs_to_the_error_that_caused_it() {
     let error = "{1}socket: 2, die: 0, 1 new uncorrectable hardware errors detected in umc block\n\
                  {1}socket: 2, die: 0, 1 uncorrectable hardware errors detected in total in umc block";
