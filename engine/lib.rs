@@ -31,6 +31,7 @@ mod kernel_log;
 mod limits;
 mod machine;
 mod pack;
+mod packed;
 mod parse;
 mod path;
 mod report;

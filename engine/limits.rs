@@ -107,6 +107,11 @@ pub(crate) const SLURM_STUCK_AFTER: Duration = Duration::from_secs(120);
 /// The reason on a drained node.
 pub(crate) const DRAIN_REASON_BYTES: usize = 120;
 
+/// A kernel log that is piped in.
+pub(crate) const PIPED_LOG_BYTES: usize = 1024 * MIB;
+/// A piped kernel log that stays in memory. A larger one is kept in a temporary file.
+pub(crate) const PIPED_LOG_MEMORY_BYTES: usize = 8 * MIB;
+
 /// A size limit as users read it.
 pub(crate) fn in_mib(bytes: usize) -> String {
     format!("{} MiB", bytes / MIB)

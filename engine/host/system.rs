@@ -6,7 +6,6 @@ use serde::Deserialize;
 
 use super::{Attempt, Host, Need, grants};
 use crate::kernel_log::Log;
-use crate::limits;
 use crate::machine::{Fault, PerfTarget, Platform, Process, ProcessEntry, Request, User, Variables};
 use crate::pack::params::{PID, Value};
 use crate::sync::lock;
@@ -90,11 +89,8 @@ impl Host {
                 self.recent_log(words)
             })?,
         };
-        if log.truncated {
-            self.note_cut_short(format!(
-                "only the newest part of the kernel log was read (the limit is {})",
-                limits::in_mib(limits::LOG_BYTES)
-            ));
+        if let Some(gap) = log.gap() {
+            self.note_cut_short(gap);
         }
         *lock(&self.last_log) = Some((words.to_vec(), log.clone()));
         Ok(log)

@@ -8,6 +8,10 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
+/// How syslog daemons name the kernel. The journal says `unknown` for a line written to /dev/kmsg with no
+/// name, which counts when /dev/kmsg itself is read. It gives a user's process its pid.
+pub(super) const KERNEL_TAGS: [&str; 5] = ["kernel", "kernel[0]", "kernel[-]", "vmunix", "unknown"];
+
 /// What is needed to turn a log's times into real ones.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clock {
@@ -30,13 +34,6 @@ pub(super) fn parse<'a>(line: &'a str, clock: &Clock) -> Option<Line<'a>> {
     line.uptime = line.uptime.filter(|time| time.is_finite());
     line.unix_time = line.unix_time.or_else(|| Some(clock.boot? + line.uptime?)).filter(|time| time.is_finite());
     Some(line)
-}
-
-/// A pasted command such as `root@gpu-17:~# dmesg | grep reset` may hold the very words sought.
-pub(super) fn is_prompt(line: &str) -> bool {
-    let Some(end) = ["$ ", "# ", "% ", "> "].iter().filter_map(|mark| line.find(mark)).min() else { return false };
-    let mut words = line[..end].split(' ').skip_while(|word| word.starts_with('('));
-    words.next().is_some_and(|first| end == 0 || first == "PS" || first.contains('@') && !first.contains(';'))
 }
 
 /// `6,3964,206764307,-;message`
@@ -99,12 +96,21 @@ fn bracketed_stamp(line: &str) -> Option<(&str, &str)> {
 }
 
 fn after_kernel_tag(text: &str) -> Option<&str> {
-    text.split_once(' ')?.1.strip_prefix("kernel: ")
+    let (tag, rest) = after_host(text)?.split_once(':')?;
+    KERNEL_TAGS.contains(&tag).then(|| rest.strip_prefix(' ').unwrap_or(rest))
+}
+
+/// BusyBox follows the host with a facility and a level, as in `kern.err`.
+fn after_host(text: &str) -> Option<&str> {
+    const LEVELS: [&str; 8] = ["emerg", "alert", "crit", "err", "warn", "notice", "info", "debug"];
+    let (_, rest) = text.split_once(' ').filter(|(host, _)| !host.ends_with([':', ']']))?;
+    let is_priority = |word: &str| word.split_once('.').is_some_and(|(_, level)| LEVELS.contains(&level));
+    Some(rest.split_once(' ').filter(|(word, _)| is_priority(word)).map_or(rest, |(_, rest)| rest))
 }
 
 fn without_host_and_tag(text: &str) -> Option<&str> {
-    let tag = text.split(' ').nth(1).and_then(|word| word.strip_suffix(':'));
-    let is_program = tag.is_some_and(|tag| !tag.contains(':')) && !text.split(' ').next()?.ends_with([':', ']']);
+    let tag = after_host(text).and_then(|rest| rest.split(' ').next()?.strip_suffix(':'));
+    let is_program = tag.is_some_and(|tag| !tag.contains(':'));
     after_kernel_tag(text).or((!is_program).then_some(text))
 }
 
@@ -155,6 +161,11 @@ mod tests {
             "kern  :info  : 2026-01-07T10:00:00,123456-06:00 ",
             "May  2 18:39:32 gpu-17 kernel: ",
             "May 02 18:39:32.123456 gpu-17 kernel: [  171.143175] ",
+            "May  2 18:39:32 gpu-17 kernel[0]: ",
+            "May  2 18:39:32 gpu-17 vmunix: ",
+            "May  2 18:39:32 gpu-17 unknown: ",
+            "May  2 18:39:32 gpu-17 kern.err kernel: [ 171.1] ",
+            "May  2 18:39:32 gpu-17 kernel:[ 171.1] ",
             "2025-05-02T18:39:32+0200 gpu-17 kernel: ",
             "Fri 2025-05-02 18:39:32 UTC gpu-17 kernel: ",
             "1746211172.123456 gpu-17 kernel: ",
@@ -192,5 +203,8 @@ mod tests {
     fn other_programs_cannot_speak_for_the_kernel() {
         assert_eq!(read("May 02 18:39:32 gpu-17 user[42]: NVRM: Xid (PCI:0000:04:00): 79"), None);
         assert_eq!(read("2025-05-02T18:39:32.1+02:00 gpu-17 sudo: kernel: NVRM: Xid"), None);
+        for tag in ["kernel[42]", "unknown[42]", "user.notice bob"] {
+            assert_eq!(read(&format!("May 02 18:39:32 gpu-17 {tag}: NVRM: Xid")), None, "{tag}");
+        }
     }
 }

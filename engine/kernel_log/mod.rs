@@ -1,6 +1,9 @@
 //! The kernel log, in whatever form it was saved, as one kind of record.
 
 mod line;
+mod pasted;
+mod plain;
+mod recognise;
 mod saved;
 mod scan;
 
@@ -21,13 +24,26 @@ pub(crate) struct Record {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Log {
     pub records: Vec<Record>,
-    /// Older lines were dropped to stay within the limit.
+    /// Older lines are missing.
     pub truncated: bool,
+    /// What cost the older lines. The first bundles do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub truncated_by: Option<String>,
+    /// Any other reason that a fault could have been missed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
     /// It came from a file that the user named, and so perhaps from another machine.
     pub saved: bool,
 }
 
 impl Log {
+    /// Why finding no fault in it is no pass.
+    pub(crate) fn gap(&self) -> Option<String> {
+        let cause = self.truncated_by.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default();
+        let cut = self.truncated.then(|| format!("only the newest part of the kernel log was read{cause}"));
+        cut.or_else(|| self.doubt.clone())
+    }
+
     /// The lines with one of the words. No words means every line.
     pub(crate) fn containing(&self, words: &[String]) -> Self {
         self.filtered(|record| has_any(&record.message, words))
@@ -40,7 +56,8 @@ impl Log {
     }
 
     fn filtered(&self, keep: impl Fn(&Record) -> bool) -> Self {
-        Self { records: self.records.iter().filter(|record| keep(record)).cloned().collect(), ..*self }
+        let records = self.records.iter().filter(|record| keep(record)).cloned().collect();
+        Self { records, truncated_by: self.truncated_by.clone(), doubt: self.doubt.clone(), ..*self }
     }
 }
 

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::{memchr2, memrchr2};
 
 use super::line::{self, Clock};
-use super::{Log, Record, has_any};
+use super::{Log, Record, has_any, pasted, recognise};
 use crate::limits;
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -17,7 +17,7 @@ const LEAST_READ_BYTES: usize = 16 << 10;
 /// The lines of `source` that contain one of the words. No words means every line.
 pub(crate) fn scan(mut source: impl Read, words: &[String], clock: &Clock) -> io::Result<Log> {
     let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words).map_err(io::Error::other)?;
-    let mut kept = Kept { words, clock, records: VecDeque::new(), bytes: 0, truncated: false };
+    let mut kept = Kept { words, clock, records: VecDeque::new(), bytes: 0, truncated: false, shortened: false };
     let mut buffer = vec![0; BUFFER_BYTES];
     let mut filled = 0;
     loop {
@@ -26,9 +26,9 @@ pub(crate) fn scan(mut source: impl Read, words: &[String], clock: &Clock) -> io
             result => result?,
         };
         filled += count;
-        let is_overlong = |whole: usize| filled - whole > BUFFER_BYTES - LEAST_READ_BYTES;
         let whole = memrchr2(b'\n', b'\r', &buffer[..filled]).map_or(0, |end| end + 1);
-        let whole = if count == 0 || is_overlong(whole) { filled } else { whole };
+        let is_overlong = filled - whole > BUFFER_BYTES - LEAST_READ_BYTES;
+        let whole = if count == 0 || is_overlong { filled } else { whole };
 
         let mut rest = &buffer[..whole];
         while !rest.is_empty() {
@@ -43,10 +43,12 @@ pub(crate) fn scan(mut source: impl Read, words: &[String], clock: &Clock) -> io
         }
 
         if count == 0 {
-            return Ok(Log { records: kept.records.into(), truncated: kept.truncated, saved: false });
+            return Ok(kept.into_log());
         }
-        buffer.copy_within(whole..filled, 0);
-        filled -= whole;
+        // The pieces of an overlong line overlap, so that no word is lost between them.
+        let done = if is_overlong { whole - limits::LOG_LINE_BYTES } else { whole };
+        buffer.copy_within(done..filled, 0);
+        filled -= done;
     }
 }
 
@@ -56,25 +58,31 @@ struct Kept<'a> {
     records: VecDeque<Record>,
     bytes: usize,
     truncated: bool,
+    shortened: bool,
 }
 
 impl Kept<'_> {
     fn add(&mut self, raw: &[u8]) {
-        // A crash leaves zeros in a log file, just before the lines that matter.
         let text = String::from_utf8_lossy(raw);
         let text = crate::text::without_colour(&text);
-        let text = text.trim_end().trim_start_matches('\0');
-        if text.starts_with(" SUBSYSTEM=") || text.starts_with(" DEVICE=") || line::is_prompt(text) {
+        let text = text.trim_end();
+        if text.starts_with(" SUBSYSTEM=") || text.starts_with(" DEVICE=") {
             return;
         }
-        let Some(mut line) = line::parse(text, self.clock) else { return };
-        // dmesg and the journal indent the further lines of a message, and give them no time.
-        if let Some(previous) = self.records.back().filter(|_| text.starts_with(' ')) {
+        let Some(mut line) = pasted::output(text).and_then(|output| line::parse(output, self.clock)) else {
+            // A log that has lost its newlines may start with a prompt, or with another program's line.
+            self.shortened |= raw.len() > limits::LOG_LINE_BYTES && recognise::has_kernel_line(raw);
+            return;
+        };
+        // dmesg and the journal indent the further lines of a message, and give them no prefix.
+        let is_sequel = text.starts_with(' ') && line.message == text.trim_start();
+        if let Some(previous) = self.records.back().filter(|_| is_sequel) {
             (line.unix_time, line.uptime) = (previous.unix_time, previous.uptime);
         }
         for message in
             line.message.lines().map(str::trim).filter(|message| !message.is_empty() && has_any(message, self.words))
         {
+            self.shortened |= message.len() > limits::LOG_LINE_BYTES;
             let message = crate::text::shortened(message, limits::LOG_LINE_BYTES).into_owned();
             self.push(Record { message, unix_time: line.unix_time, uptime: line.uptime });
         }
@@ -89,6 +97,18 @@ impl Kept<'_> {
         {
             self.bytes -= size(&oldest);
             self.truncated = true;
+        }
+    }
+
+    fn into_log(self) -> Log {
+        let too_much = || format!("the matching lines exceed {}", limits::in_mib(limits::LOG_BYTES));
+        let too_long = || format!("a kernel log line of over {} KiB was not read whole", limits::LOG_LINE_BYTES >> 10);
+        Log {
+            records: self.records.into(),
+            truncated: self.truncated,
+            truncated_by: self.truncated.then(too_much),
+            doubt: self.shortened.then(too_long),
+            saved: false,
         }
     }
 }
@@ -118,6 +138,19 @@ mod tests {
     fn lines_survive_the_edge_of_the_buffer() {
         let log = scanned(&"[ 1.0] other\n[ 1.0] NVRM: a\n".repeat(50_000), "NVRM");
         assert!(log.records.len() == 50_000 && log.records.iter().all(|record| record.message == "NVRM: a"));
+    }
+
+    #[test]
+    fn a_word_at_the_edge_of_the_buffer_is_noticed_in_an_overlong_line() {
+        for before in BUFFER_BYTES - 5..=BUFFER_BYTES {
+            assert!(scanned(&("x".repeat(before) + "NVRM: a\n"), "NVRM").gap().is_some(), "{before}");
+        }
+    }
+
+    #[test]
+    fn an_indented_line_keeps_a_time_of_its_own() {
+        let log = scanned("  [ 1.0] NVRM: a\n  [ 2.0] NVRM: b\n 2月 03 16:24:18 n1 kernel: NVRM: c\n", "NVRM");
+        assert_eq!(Vec::from_iter(log.records.iter().map(|record| record.uptime)), [Some(1.0), Some(2.0), None]);
     }
 
     #[test]

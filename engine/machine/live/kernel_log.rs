@@ -49,7 +49,9 @@ fn journal(live: &Live, words: &[String], clock: &Clock) -> Option<Log> {
     // Asked for newest first, so that a limit or a timeout costs the oldest lines.
     let mut log = scan(output.stdout.as_bytes(), words, clock).ok()?;
     log.records.sort_by(|a, b| a.unix_time.unwrap_or_default().total_cmp(&b.unix_time.unwrap_or_default()));
-    log.truncated |= !output.is_ok();
+    if !output.is_ok() {
+        (log.truncated, log.truncated_by) = (true, Some(format!("journalctl {}", output.outcome())));
+    }
     Some(log)
 }
 

@@ -1,0 +1,118 @@
+//! Tells a kernel log from other text, in which finding no fault would be a false pass.
+
+use std::io::{self, BufRead, Read};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::{Clock, line, pasted};
+use crate::text;
+
+const PIECE_BYTES: u64 = 64 << 10;
+
+/// What a file turns out to be.
+pub(super) enum Content {
+    Log,
+    /// It may still quote a fault, which only a check can tell.
+    OtherText,
+    /// Why it cannot be judged, as the rest of a sentence.
+    Useless(String),
+}
+
+/// Reads no further than the first line that is surely the kernel's.
+pub(super) fn content(mut source: impl BufRead) -> io::Result<Content> {
+    let mut piece = next_piece(&mut source)?;
+    let start = String::from_utf8_lossy(&piece);
+    if let Some(problem) = problem(&text::without_colour(&start), source.fill_buf()?.is_empty()) {
+        return Ok(Content::Useless(problem));
+    }
+    if has_kernel_line(&piece) || is_bare_messages(&text::without_colour(&start)) {
+        return Ok(Content::Log);
+    }
+    while !piece.is_empty() && !has_kernel_line(&piece) {
+        piece = next_piece(&mut source)?;
+    }
+    Ok(if piece.is_empty() { Content::OtherText } else { Content::Log })
+}
+
+/// Whether it holds a prefix or a phrase that only the kernel's lines have.
+pub(super) fn has_kernel_line(bytes: &[u8]) -> bool {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        let signs = [
+            r"^\d+,\d+,\d+[,;]",
+            r"^(?:<\d+>|[> ]*)\[ *\+?\d+\.\d+\]",
+            r"\[ *\+?\d+\.\d{6}\]",
+            r"\[\S+ +\S+ +\d+ \d\d:\d\d:\d\d \d{4}\] ",
+            r"T\d\d:\d\d:\d\d,\d{6}[+-]",
+            r"^kern  :",
+            &format!(r"\d:\d\d.* (?:{}):", line::KERNEL_TAGS.map(regex::escape).join("|")),
+            r"Linux version \d",
+            r"\w [0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]: ",
+        ];
+        Regex::new(&format!("(?m-u){}", signs.join("|"))).expect("the pattern is valid")
+    });
+    SIGN.is_match(bytes)
+}
+
+fn next_piece(source: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut piece = Vec::new();
+    source.take(PIECE_BYTES).read_to_end(&mut piece)?;
+    source.take(PIECE_BYTES).read_until(b'\n', &mut piece)?;
+    Ok(piece)
+}
+
+fn problem(start: &str, is_all: bool) -> Option<String> {
+    let start = start.trim_start_matches('\u{feff}');
+    let head = &start[..start.floor_char_boundary(4096)];
+    let odd = head.chars().filter(|&c| matches!(c, '\0'..='\x08' | char::REPLACEMENT_CHARACTER)).count();
+    let problem = match () {
+        () if start.starts_with("LPKSHHRH") => "is a binary journal: export it with `journalctl -k --file`",
+        () if start.starts_with("{\"") => "is JSON: save the plain output of dmesg or `journalctl -k`",
+        () if odd > 8 && odd > head.len() / 10 => "is not text",
+        () if !is_all => return None,
+        () if start.trim().is_empty() => "is empty",
+        () => return only_chatter(start),
+    };
+    Some(problem.into())
+}
+
+/// What is saved when dmesg or journalctl shows nothing.
+fn only_chatter(all: &str) -> Option<String> {
+    let (mut first, mut is_hint) = (None, false);
+    for line in all.split(['\n', '\r']).map(str::trim_end).filter(|line| !line.is_empty()) {
+        is_hint = line.starts_with("Hint: ") || is_hint && line.starts_with(' ') && !has_kernel_line(line.as_bytes());
+        let Some(line) = pasted::output(line) else { continue };
+        if !is_hint && !is_chatter(line) {
+            return None;
+        }
+        first.get_or_insert(line);
+    }
+    Some(match first.map(|line| text::one_line(&text::shortened(line, 200))) {
+        Some(said) => format!("holds no kernel line, only `{said}`: save it again with sudo"),
+        None => "holds only prompts and commands, and none of their output".into(),
+    })
+}
+
+fn is_chatter(line: &str) -> bool {
+    let is_notice =
+        |line: &str| line.starts_with("-- ") && line.ends_with(" --") || line.starts_with("No journal files");
+    // pdsh and clush put the host first.
+    let unlabelled = line.split_once(' ').filter(|(label, _)| label.ends_with(':')).map(|(_, rest)| rest);
+    [line].into_iter().chain(unlabelled).any(|line| is_notice(line) || pasted::is_complaint(line))
+}
+
+/// `dmesg -t` writes no prefix, but many of its lines start with their source, as in `usb 1-1: `.
+fn is_bare_messages(start: &str) -> bool {
+    static SOURCE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)^(?:(?:[a-z]|[A-Z][A-Z0-9])[\w./\[\]-]*(?: \S*[0-9_]\S*)?:\d* |\[drm[\]:])")
+            .expect("the pattern is valid")
+    });
+    let clock = Clock { now: jiff::Timestamp::UNIX_EPOCH, boot: None };
+    let names_source =
+        |line: &str| line::parse(line, &clock).is_some_and(|line| SOURCE.is_match(line.message.as_bytes()));
+    let lines = start.split(['\n', '\r']).filter_map(|line| Some((line.starts_with(' '), pasted::output(line)?)));
+    let lines = Vec::from_iter(lines.filter(|(_, line)| !line.is_empty() && !is_chatter(line)));
+    // The indented keys of a configuration file have the same shape.
+    let named = lines.iter().filter(|(is_indented, line)| !is_indented && names_source(line)).count();
+    named > 0 && 3 * named >= lines.len()
+}
