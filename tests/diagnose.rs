@@ -1,5 +1,6 @@
 //! `gpucheck diagnose`, with a site's own signatures.
 
+use crate::kernel_log::gzipped;
 use crate::support::{Outcome, Scratch};
 
 const SIGNATURES: &str = "[[signature]]\nid = 'fs.evicted'\npattern = 'endpoint shutdown'\ncause = 'The server evicted this client'\n\
@@ -48,6 +49,13 @@ fn with_no_match_it_shows_the_last_line() {
 fn both_ends_of_a_long_output_are_searched() {
     let output = format!("{}\nendpoint shutdown\n", "x".repeat(20 << 20));
     diagnose("pass(\"\")", output, &[]).says(&["evicted", "the first and the last 8 MiB"]);
+}
+
+#[test]
+fn gzip_is_unpacked_and_other_packing_is_named() {
+    let output = gzipped(&format!("{}\nendpoint shutdown\n", "x".repeat(17 << 20)));
+    diagnose("pass(\"\")", output, &[]).says(&["evicted", "the first and the last 8 MiB"]);
+    diagnose("pass(\"\")", b"\xfd7zXZ\0", &[]).exits(2).says(&["compressed with xz"]);
 }
 
 #[test]

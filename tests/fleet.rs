@@ -4,6 +4,7 @@ use std::fs::File;
 
 use serde_json::{Value, json};
 
+use crate::kernel_log::gzipped;
 use crate::support::{BINARY, Outcome, Scratch};
 
 /// A report whose checks `site.NAME` have these statuses, or reasons for a skip.
@@ -228,6 +229,22 @@ fn files_and_folders_are_read() {
         "gone: No such",
         "n[1-2]",
     ]);
+}
+
+#[test]
+fn gzip_is_unpacked_and_other_packing_is_named() {
+    let scratch = Scratch::new();
+    let packed = |host| gzipped(&healthy(host).to_string());
+    scratch.write("all/n1.json.gz", packed("n1"));
+    scratch.write("all/n2.out.gz", packed("n2"));
+    scratch.site("", &[("it", "pass(\"\")")]);
+    scratch.gpucheck(&["bundle", "-o", "all/ticket.tar.gz", "--pack", "./site"]).exits(0);
+    scratch.gpucheck(&["fleet", "all", &scratch.write("n3.gz", packed("n3"))]).exits(0).says(&["healthy     n[1-3]\n"]);
+    fleet(packed("n1"), &[]).exits(0);
+
+    scratch.write("all/n4.json.gz", &packed("n4")[..60]);
+    scratch.write("all/n5.json.xz", b"\xfd7zXZ\0");
+    scratch.gpucheck(&["fleet", "all"]).exits(2).says(&["n4.json.gz: ", "n5.json.xz: this is compressed with xz"]);
 }
 
 #[test]

@@ -13,13 +13,13 @@ use super::{TROUBLE, output, signals};
 use crate::diagnose::{Confidence, Diagnosed, diagnose};
 use crate::report::text::Style;
 use crate::text::{self, one_line, printable};
-use crate::{Status, limits};
+use crate::{Status, limits, packed};
 
 #[derive(Args)]
 #[command(after_help = "Example: rocprofv3 --pmc SQ_WAVES -- ./app 2>&1 | gpucheck diagnose\n\n\
 Exit status: 1 if a cause is confirmed or a related check failed; 0 if causes are only possible; 2 if nothing matched.")]
 pub(super) struct Diagnose {
-    /// The program's output [default: standard input]
+    /// The program's output, gzipped or not [default: standard input]
     file: Option<PathBuf>,
     /// The form of the answer
     #[arg(long, value_enum, default_value = "text")]
@@ -62,11 +62,14 @@ impl Diagnose {
     /// The output without its colour codes, and with each redrawing of a line as a line.
     fn read(&self) -> Result<String> {
         let bytes = match self.file.as_ref().filter(|path| *path != "-") {
-            Some(path) => File::open(path).and_then(both_ends).with_context(|| path.display().to_string())?,
+            Some(path) => File::open(path)
+                .and_then(packed::unpacked)
+                .and_then(both_ends)
+                .with_context(|| path.display().to_string())?,
             None if io::stdin().is_terminal() => {
                 bail!("name a file, or pipe the output in: PROGRAM 2>&1 | gpucheck diagnose")
             }
-            None => both_ends(io::stdin().lock()).context("standard input")?,
+            None => packed::unpacked(io::stdin().lock()).and_then(both_ends).context("standard input")?,
         };
         Ok(text::without_colour(&text::decode(&bytes)).replace('\r', "\n"))
     }

@@ -11,7 +11,7 @@ use super::Fleet;
 use super::stream::{self, Found};
 use crate::report::SCHEMA_VERSION;
 use crate::text::{one_line, shortened};
-use crate::{Report, Summary, limits, parse};
+use crate::{Report, Summary, limits, packed, parse};
 
 /// Input that could not be used.
 #[derive(Serialize)]
@@ -40,8 +40,7 @@ impl Fleet {
         entries.sort_by_cached_key(fs::DirEntry::file_name);
         for entry in entries {
             let path = entry.path();
-            let is_json =
-                path.extension().is_some_and(|end| ["json", "jsonl", "ndjson"].iter().any(|json| end == *json));
+            let is_json = is_named_json(&path);
             // A link to a folder could lead in a circle, and a FIFO could block for ever.
             let read = match entry.file_type() {
                 Ok(kind) if kind.is_dir() => self.read_folder(&path),
@@ -59,6 +58,11 @@ impl Fleet {
 
     /// Launchers name their output files freely, so any file may hold reports. Only some must.
     fn read(&mut self, name: &str, input: impl Read, must_hold_reports: bool) -> io::Result<()> {
+        let input = match packed::unpacked(input) {
+            // A bundle may lie beside the reports.
+            Err(error) if error.kind() == io::ErrorKind::Unsupported && !must_hold_reports => return Ok(()),
+            input => input?,
+        };
         let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
         let (mut is_empty, mut first_stray, mut strays) = (true, None, 0);
         stream::split(BufReader::with_capacity(64 << 10, decoded), |found| {
@@ -108,6 +112,13 @@ impl Fleet {
             self.damaged.push(Damage { source: one_line(&source), hostname, problem: brief(problem, 200) });
         }
     }
+}
+
+fn is_named_json(path: &Path) -> bool {
+    let ends_in =
+        |path: &Path, ends: &[&str]| path.extension().is_some_and(|end| ends.iter().any(|known| end == *known));
+    let plain = if ends_in(path, &["gz", "xz", "zst", "bz2", "zip"]) { &path.with_extension("") } else { path };
+    ends_in(plain, &["json", "jsonl", "ndjson"])
 }
 
 fn report_in(json: &str) -> Result<Report, String> {
