@@ -83,6 +83,7 @@ fn other_text_never_passes_but_a_fault_in_it_counts() {
         "# A tool\n\nNote: it reads logs.\nBuild it first.\n",
         "spec:\n  name: a\n  image: b\n",
         "Oct 23 16:24:18 n1 systemd[1]: Started.\n",
+        "Oct 23 16:24:18 n1 relay: [  171.143175] gpu 0000:4e:00.0: fell over\n",
     ] {
         judge(text, &[]).finds("site.log", "warn", "nothing in the saved log looks like a kernel line");
     }
@@ -112,6 +113,17 @@ fn a_log_that_was_cut_short_never_passes_here_or_on_replay() {
     }
     scratch.write("saved.log", format!("[ 1.0] gpu {}\n", &padding[4..]).repeat(4 << 10));
     scratch.check_site(&["--kernel-log", "saved.log"]).finds("site.log", "warn", "the matching lines exceed 32 MiB");
+}
+
+#[test]
+fn lines_that_have_run_together_never_pass() {
+    let scratch = Scratch::new();
+    scratch.site("[capabilities]\nkernel_log = true", &[("log", ALWAYS_QUIET)]);
+    let judge = |log: String| scratch.check_site(&["--kernel-log", &scratch.write("saved.log", log)]);
+    for prefix in ["[ 1.000000]", "n1: [ 1.000000]", "[Sun Feb 23 16:24:18 2025]", "May 2 18:39:32 n1 kernel:"] {
+        judge(format!("{prefix} gpu up\n{prefix} gpu fell over")).finds("site.log", "pass", "quiet");
+        judge(format!("{prefix} gpu up {prefix} gpu fell over")).finds("site.log", "warn", "run together");
+    }
 }
 
 #[test]

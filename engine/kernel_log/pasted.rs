@@ -52,7 +52,9 @@ fn after_prompt(line: &str) -> Option<&str> {
     let (prompt, rest) = ends.chain(waiting).min_by_key(|(prompt, _)| prompt.len())?;
     let mut words = prompt.split(' ').skip_while(|word| word.starts_with('('));
     let first = words.next()?;
-    let is_sure = prompt.is_empty() || first == "PS" || first.contains('@') && !first.contains(';');
+    // A bare mark may also comment out a message.
+    let is_bare = prompt.is_empty() && !rest.split(' ').take(2).any(|word| word.ends_with(':'));
+    let is_sure = is_bare || first == "PS" || first.contains('@') && !first.contains(';');
     // Messages hold these marks too, so `sh-5.1# ` or `gpu-17:~ # ` counts only before a command.
     let is_short = words.count() < 3 && !prompt.contains(": ") && !prompt.contains("] ") && !prompt.contains(';');
     (is_sure || is_short && (rest.is_empty() || is_command(rest) || rest.contains("grep "))).then_some(rest)
@@ -99,7 +101,13 @@ mod tests {
 
     #[test]
     fn messages_are_output() {
-        for line in ["gpu: lost, name=# cat x", "fan 100% gpu: hot", "cat invoked oom-killer", "[ 1.0] a -> grep b"] {
+        for line in [
+            "gpu: lost, name=# cat x",
+            "# gpu: lost",
+            "fan 100% gpu: hot",
+            "cat invoked oom-killer",
+            "[ 1.0] a -> grep b",
+        ] {
             for quote in ["", "> ", ">> ", "  > > "] {
                 assert_eq!(output(&format!("{quote}{line}")), Some(line));
             }

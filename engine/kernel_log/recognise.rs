@@ -9,6 +9,27 @@ use super::{Clock, line, pasted};
 use crate::text;
 
 const PIECE_BYTES: u64 = 64 << 10;
+const NO_CLOCK: Clock = Clock { now: jiff::Timestamp::UNIX_EPOCH, boot: None };
+/// Those of /dev/kmsg, dmesg and syslog that are unmistakable anywhere in a line.
+const PREFIXES: [&str; 5] = [
+    r"\d+,\d+,\d+,[-+c][,;]",
+    r"\[ *\+?\d+\.\d{6}\]",
+    r"\[\S+ +\S+ +\d+ \d\d:\d\d:\d\d \d{4}\] ",
+    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d,\d{6}[+-]",
+    r"\S*\d:\d\d\S* \S+ kernel: ",
+];
+
+static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+    let others = [
+        r"^\d+,\d+,\d+;",
+        r"^(?:<\d+>|[> ]*)\[ *\+?\d+\.\d+\]",
+        r"^kern  :",
+        &format!(r"\d[:.]\d\d.* (?:{}):", line::KERNEL_TAGS.map(regex::escape).join("|")),
+        r"Linux version \d",
+        r"\w [0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]: ",
+    ];
+    pattern(&[&PREFIXES[..], &others].concat().join("|"))
+});
 
 /// What a file turns out to be.
 pub(super) enum Content {
@@ -36,22 +57,27 @@ pub(super) fn content(mut source: impl BufRead) -> io::Result<Content> {
 }
 
 /// Whether it holds a prefix or a phrase that only the kernel's lines have.
-pub(super) fn has_kernel_line(bytes: &[u8]) -> bool {
-    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
-        let signs = [
-            r"^\d+,\d+,\d+[,;]",
-            r"^(?:<\d+>|[> ]*)\[ *\+?\d+\.\d+\]",
-            r"\[ *\+?\d+\.\d{6}\]",
-            r"\[\S+ +\S+ +\d+ \d\d:\d\d:\d\d \d{4}\] ",
-            r"T\d\d:\d\d:\d\d,\d{6}[+-]",
-            r"^kern  :",
-            &format!(r"\d:\d\d.* (?:{}):", line::KERNEL_TAGS.map(regex::escape).join("|")),
-            r"Linux version \d",
-            r"\w [0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]: ",
-        ];
-        Regex::new(&format!("(?m-u){}", signs.join("|"))).expect("the pattern is valid")
-    });
+pub(super) fn has_sign(bytes: &[u8]) -> bool {
     SIGN.is_match(bytes)
+}
+
+/// Whether the start of another line follows within the text, as `echo $(dmesg)` leaves it.
+pub(super) fn runs_on(text: &str) -> bool {
+    static NEXT: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r" (?:<\d+>)?(?:{})", PREFIXES.join("|"))));
+    NEXT.is_match(text.as_bytes())
+}
+
+/// A line that is credited to another program would be ignored, so it shows nothing.
+fn has_kernel_line(piece: &[u8]) -> bool {
+    let is_kernels = |line: &[u8]| {
+        let line = String::from_utf8_lossy(line);
+        pasted::output(&text::without_colour(&line)).is_some_and(|line| line::parse(line, &NO_CLOCK).is_some())
+    };
+    has_sign(piece) && piece.split(|byte| b"\n\r".contains(byte)).any(|line| has_sign(line) && is_kernels(line))
+}
+
+fn pattern(forms: &str) -> Regex {
+    Regex::new(&format!("(?m-u){forms}")).expect("the pattern is valid")
 }
 
 fn next_piece(source: &mut impl BufRead) -> io::Result<Vec<u8>> {
@@ -80,7 +106,7 @@ fn problem(start: &str, is_all: bool) -> Option<String> {
 fn only_chatter(all: &str) -> Option<String> {
     let (mut first, mut is_hint) = (None, false);
     for line in all.split(['\n', '\r']).map(str::trim_end).filter(|line| !line.is_empty()) {
-        is_hint = line.starts_with("Hint: ") || is_hint && line.starts_with(' ') && !has_kernel_line(line.as_bytes());
+        is_hint = line.starts_with("Hint: ") || is_hint && line.starts_with(' ') && !has_sign(line.as_bytes());
         let Some(line) = pasted::output(line) else { continue };
         if !is_hint && !is_chatter(line) {
             return None;
@@ -103,13 +129,10 @@ fn is_chatter(line: &str) -> bool {
 
 /// `dmesg -t` writes no prefix, but many of its lines start with their source, as in `usb 1-1: `.
 fn is_bare_messages(start: &str) -> bool {
-    static SOURCE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)^(?:(?:[a-z]|[A-Z][A-Z0-9])[\w./\[\]-]*(?: \S*[0-9_]\S*)?:\d* |\[drm[\]:])")
-            .expect("the pattern is valid")
-    });
-    let clock = Clock { now: jiff::Timestamp::UNIX_EPOCH, boot: None };
+    static SOURCE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(?:(?:[a-z]|[A-Z][A-Z0-9])[\w./\[\]-]*(?: \S*[0-9_]\S*)?:\d* |\[drm[\]:])"));
     let names_source =
-        |line: &str| line::parse(line, &clock).is_some_and(|line| SOURCE.is_match(line.message.as_bytes()));
+        |line: &str| line::parse(line, &NO_CLOCK).is_some_and(|line| SOURCE.is_match(line.message.as_bytes()));
     let lines = start.split(['\n', '\r']).filter_map(|line| Some((line.starts_with(' '), pasted::output(line)?)));
     let lines = Vec::from_iter(lines.filter(|(_, line)| !line.is_empty() && !is_chatter(line)));
     // The indented keys of a configuration file have the same shape.

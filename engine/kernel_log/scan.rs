@@ -17,7 +17,8 @@ const LEAST_READ_BYTES: usize = 16 << 10;
 /// The lines of `source` that contain one of the words. No words means every line.
 pub(crate) fn scan(mut source: impl Read, words: &[String], clock: &Clock) -> io::Result<Log> {
     let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words).map_err(io::Error::other)?;
-    let mut kept = Kept { words, clock, records: VecDeque::new(), bytes: 0, truncated: false, shortened: false };
+    let mut kept =
+        Kept { words, clock, records: VecDeque::new(), bytes: 0, truncated: false, shortened: false, runs_on: false };
     let mut buffer = vec![0; BUFFER_BYTES];
     let mut filled = 0;
     loop {
@@ -59,6 +60,7 @@ struct Kept<'a> {
     bytes: usize,
     truncated: bool,
     shortened: bool,
+    runs_on: bool,
 }
 
 impl Kept<'_> {
@@ -71,7 +73,7 @@ impl Kept<'_> {
         }
         let Some(mut line) = pasted::output(text).and_then(|output| line::parse(output, self.clock)) else {
             // A log that has lost its newlines may start with a prompt, or with another program's line.
-            self.shortened |= raw.len() > limits::LOG_LINE_BYTES && recognise::has_kernel_line(raw);
+            self.shortened |= raw.len() > limits::LOG_LINE_BYTES && recognise::has_sign(raw);
             return;
         };
         // dmesg and the journal indent the further lines of a message, and give them no prefix.
@@ -83,6 +85,9 @@ impl Kept<'_> {
             line.message.lines().map(str::trim).filter(|message| !message.is_empty() && has_any(message, self.words))
         {
             self.shortened |= message.len() > limits::LOG_LINE_BYTES;
+            // An unknown prefix may hold a time too, but that stands before the words.
+            let first_word = self.words.iter().filter_map(|word| message.find(word)).min();
+            self.runs_on |= first_word.is_some_and(|at| recognise::runs_on(&message[at..]));
             let message = crate::text::shortened(message, limits::LOG_LINE_BYTES).into_owned();
             self.push(Record { message, unix_time: line.unix_time, uptime: line.uptime });
         }
@@ -103,11 +108,12 @@ impl Kept<'_> {
     fn into_log(self) -> Log {
         let too_much = || format!("the matching lines exceed {}", limits::in_mib(limits::LOG_BYTES));
         let too_long = || format!("a kernel log line of over {} KiB was not read whole", limits::LOG_LINE_BYTES >> 10);
+        let joined = || "lines of the kernel log have run together".into();
         Log {
             records: self.records.into(),
             truncated: self.truncated,
             truncated_by: self.truncated.then(too_much),
-            doubt: self.shortened.then(too_long),
+            doubt: self.shortened.then(too_long).or_else(|| self.runs_on.then(joined)),
             saved: false,
         }
     }
