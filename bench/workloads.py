@@ -101,7 +101,7 @@ def node(binary: Path, folder: Path, pack: str, description: Path, tool_seconds:
                 Path(f"{root}{path}").symlink_to(target)
             case {"entry": path}, {"entry": {"node": {"kind": "folder"}}}:
                 Path(f"{root}{path}").mkdir(parents=True, exist_ok=True)
-            case {"entry": path}, {"entry": {"node": {"kind": "file"}}}:
+            case {"entry": path}, {"entry": {"node": {"kind": "file" | "device"}}}:
                 write(Path(f"{root}{path}"), "")
             case {"read": path}, {"bytes": contents}:
                 write(Path(f"{root}{path}"), contents.get("text") or base64.b64decode(contents.get("base64", "")))

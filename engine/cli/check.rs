@@ -1,6 +1,7 @@
 //! The commands that run checks.
 
 use std::io;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -40,7 +41,8 @@ impl Check {
         if let Some(file) = self.options.replayed().filter(|_| self.report.format == Format::Text) {
             output::note(&format!("This is a replay of {}, not this machine.\n", file.display()));
         }
-        Ok(self.report.deliver(&execute(run, machine, &self.report)?, self.output.as_ref()))
+        let report = execute(run, machine, &self.report)?;
+        Ok(self.report.deliver(&report, self.output.as_ref()))
     }
 }
 
@@ -100,19 +102,20 @@ impl Demo {
         } else {
             output::note(notice)
         }
-        Ok(self.report.deliver(&execute(Run::new([pack]), machine, &self.report)?, None))
+        let report = execute(Run::new([pack]), machine, &self.report)?;
+        Ok(self.report.deliver(&report, None))
     }
 }
 
 /// The machine is closed before anything is printed, so a reader that stalls keeps no child alive.
-fn execute(run: Run, machine: Machine, options: &ReportOptions) -> Result<Report> {
+fn execute(run: Run, machine: Machine, options: &ReportOptions) -> Result<ManuallyDrop<Report>> {
     let run = watched(run, options);
     let report = run.execute(&machine)?;
     machine.evidence().close();
     signals::yield_to_signal();
     // The process is about to end, and freeing thousands of answers one by one takes milliseconds.
     std::mem::forget((run, machine));
-    Ok(report)
+    Ok(ManuallyDrop::new(report))
 }
 
 fn watched(mut run: Run, options: &ReportOptions) -> Run {

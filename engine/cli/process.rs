@@ -16,10 +16,12 @@ pub(super) fn prepare() {
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
 
     #[cfg(target_env = "gnu")]
-    if getrlimit(Resource::As).current.is_some() {
-        // glibc would reserve 64 MiB of address space for each thread.
+    {
+        // glibc reserves 64 MiB of address space for each thread, and then opens it a page at a time.
+        let is_scarce = getrlimit(Resource::As).current.is_some();
+        let (setting, value) = if is_scarce { (libc::M_ARENA_MAX, 1) } else { (libc::M_TOP_PAD, 8 << 20) };
         // SAFETY: it takes two integers, and no other thread is allocating.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+        unsafe { libc::mallopt(setting, value) };
     }
 }
 

@@ -123,7 +123,9 @@ impl Pending {
     pub(crate) fn wait(&self, patience: Duration, deadline: Instant) -> Result<Answer, Fault> {
         let slot = &self.0;
         let deadline = deadline.min(slot.started + patience);
-        match &*wait_while(&slot.answered, lock(&slot.observation), deadline, |observation| observation.is_none()) {
+        let wait =
+            || wait_while(&slot.answered, lock(&slot.observation), deadline, |observation| observation.is_none());
+        match &*Watch::waiting(wait) {
             Some(observation) if Duration::from_millis(observation.delay_ms) <= patience => observation.answer.clone(),
             _ => Err(Fault::timeout(patience)),
         }

@@ -5,6 +5,7 @@
 //! has a deadline. Answers are remembered, so the second run repeats no request.
 
 use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,8 @@ use crate::sync::lock;
 
 /// How long a quick request may take before its job counts as stalled.
 pub(crate) const STALL: Duration = Duration::from_millis(50);
+/// A quick request that takes longer is waiting for a device, not using a core.
+const BRIEF: Duration = Duration::from_micros(200);
 
 thread_local! {
     static CURRENT: RefCell<Option<Arc<Watch>>> = const { RefCell::new(None) };
@@ -20,6 +23,7 @@ thread_local! {
 #[derive(Default)]
 pub(crate) struct Watch {
     request_started: Mutex<Option<Instant>>,
+    is_waiting: AtomicBool,
 }
 
 impl Watch {
@@ -35,8 +39,29 @@ impl Watch {
         result
     }
 
+    /// Shows that this thread's job has no use for a core while it does `wait`.
+    pub(crate) fn waiting<T>(wait: impl FnOnce() -> T) -> T {
+        let show = |is_waiting| {
+            CURRENT.with_borrow(|watch| {
+                watch.iter().for_each(|watch| watch.is_waiting.store(is_waiting, Ordering::Relaxed))
+            });
+        };
+        show(true);
+        let result = wait();
+        show(false);
+        result
+    }
+
+    pub(crate) fn is_computing(&self) -> bool {
+        !self.is_waiting.load(Ordering::Relaxed) && !self.has_request_older_than(BRIEF)
+    }
+
     pub(crate) fn is_stalled(&self) -> bool {
-        lock(&self.request_started).is_some_and(|started| started.elapsed() > STALL)
+        self.has_request_older_than(STALL)
+    }
+
+    fn has_request_older_than(&self, age: Duration) -> bool {
+        lock(&self.request_started).is_some_and(|started| started.elapsed() > age)
     }
 
     pub(super) fn during(&self, request: impl FnOnce()) {

@@ -1,5 +1,6 @@
 //! Runs jobs side by side, each after those that it depends on, until a deadline.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
@@ -12,8 +13,8 @@ use crate::{Error, Result, limits};
 
 const FIRST_WORKERS: usize = 2;
 const MOST_WORKERS: usize = 128;
-/// Most jobs take microseconds. When those in hand take this long they are waiting for
-/// something, and the rest get more workers.
+/// Most jobs take microseconds. When those in hand take this long and leave a core idle, the rest
+/// get more workers. If they keep every core busy, the rest get them after [`STALL`].
 const PATIENCE: Duration = Duration::from_millis(2);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 /// Rhai frees a chain of closures recursively, however long its memory let it grow. Only the
@@ -61,6 +62,8 @@ pub(super) fn run<T: Clone + Send + Sync + 'static>(
     }
 
     let mut next_progress = Instant::now() + PROGRESS_INTERVAL;
+    let cores = LazyCell::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let mut last_change = Instant::now();
     let mut state = lock(&shared.state);
     while state.unfinished > 0 && Instant::now() < deadline {
         let before = state.unfinished;
@@ -68,8 +71,14 @@ pub(super) fn run<T: Clone + Send + Sync + 'static>(
             && (!state.ready.is_empty() || state.waiting_for.iter().any(|&count| count > 0));
         let pause = if may_grow { PATIENCE } else { STALL };
         state = wait_while(&shared.all_done, state, deadline.min(Instant::now() + pause), |state| state.unfinished > 0);
-        if before - state.unfinished < workers.count {
+        let finished = before - state.unfinished;
+        if finished > 0 {
+            last_change = Instant::now();
+        }
+        let has_idle_core = || state.watched.values().filter(|watch| watch.is_computing()).count() < *cores;
+        if finished < workers.count && !state.ready.is_empty() && (last_change.elapsed() > STALL || has_idle_core()) {
             workers.grow(&shared, state.ready.len().min(workers.count));
+            last_change = Instant::now();
         }
         let stalled: Vec<_> = state.watched.extract_if(.., |_, watch| watch.is_stalled()).collect();
         for (job, _) in stalled {

@@ -10,6 +10,7 @@ use std::time::Duration;
 use self::rhai::Scripts;
 use self::wasm::Plugin;
 use crate::host::{Host, Scope, Trail};
+use crate::machine::watch::Watch;
 use crate::machine::{Fault, FaultKind};
 use crate::pack::manifest::Check;
 use crate::report::{Status, Verdict};
@@ -46,8 +47,8 @@ impl Program {
     }
 
     pub(crate) fn check(&self, check: &Check) -> (Verdict, Trail) {
-        let plugin =
-            check.plugin.as_ref().map(|file| self.plugins[file].get_or_init(|| Plugin::load(&self.pack.files, file)));
+        let load = |file: &String| self.plugins[file].get_or_init(|| Plugin::load(&self.pack.files, file));
+        let plugin = check.plugin.as_ref().map(|file| Watch::waiting(|| load(file)));
         let host = self.host(&check.id, check.timeout());
         let result = match plugin {
             Some(Ok(plugin)) => plugin.check(&host, check),

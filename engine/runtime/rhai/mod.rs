@@ -9,6 +9,7 @@ mod shared;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::thread;
 
 pub(crate) use api::Entry;
 pub(crate) use engine::{documentation, engine, warm_up};
@@ -22,6 +23,9 @@ use crate::pack::manifest::Check;
 use crate::report::Verdict;
 use crate::sync::lock;
 use crate::{Error, Pack, Result, limits};
+
+/// As much as a main thread has.
+const PARSER_STACK_BYTES: usize = 8 << 20;
 
 /// A file's syntax tree, or the place and text of its error.
 type Compiled = Result<Arc<AST>, (String, String)>;
@@ -47,7 +51,7 @@ impl Scripts {
     /// Parses every script, and finds each function that the manifest names. Runs none of it.
     pub(crate) fn verify(&self) -> Result<()> {
         let (pack, header) = (&self.pack, &self.pack.manifest.pack);
-        pack.files.paths().filter(|file| file.ends_with(".rhai")).try_for_each(|file| self.compile(file).map(drop))?;
+        self.compile_all()?;
 
         let manifest = pack.files.place(crate::pack::MANIFEST);
         let hooks = [(&header.applies, "applies"), (&header.facts, "facts")]
@@ -82,6 +86,19 @@ impl Scripts {
             return Err(Error::invalid(place, problem));
         }
         Ok(())
+    }
+
+    /// Parsing is a fifth of a run with no slow tool, so a second thread starts from the other end.
+    fn compile_all(&self) -> Result<()> {
+        let files: Vec<_> = self.pack.files.paths().filter(|file| file.ends_with(".rhai")).collect();
+        let compile = |file: &&str| self.compile(file).map(drop);
+        thread::scope(|scope| {
+            if files.len() > 2 {
+                let helper = thread::Builder::new().stack_size(PARSER_STACK_BYTES);
+                let _ = helper.spawn_scoped(scope, || files.iter().rev().try_for_each(compile));
+            }
+            files.iter().try_for_each(compile)
+        })
     }
 
     /// Takes a file of the pack, or a library module such as `gpucheck/rules`.

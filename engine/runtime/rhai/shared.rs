@@ -27,7 +27,7 @@ enum State {
 
 impl Shared {
     pub(super) fn once(&self, host: &Host, key: &str, compute: impl FnOnce() -> Thrown<Dynamic>) -> Thrown<Dynamic> {
-        let mut values = self.wait_for_another(host, key);
+        let mut values = Watch::waiting(|| self.wait_for_another(host, key));
         if let Some(State::Known(known)) = values.get(key) {
             let known = known.clone();
             drop(values);
