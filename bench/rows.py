@@ -97,4 +97,13 @@ def growth(bench: Bench) -> Iterator[Line]:
         yield Line(work, f"{more}: {ratio:.1f} times", f"at most {most} times", ratio <= most)
 
 
-ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {row.__name__: row for row in (small, large, tools, sysfs, log, growth)}
+def fleet(bench: Bench) -> Iterator[Line]:
+    files = [workloads.reports(bench.binary, bench.folder / f"{nodes}.json", nodes) for nodes in (10_000, 1000)]
+    commands = [Command([bench.binary, "fleet", file, "--format", "html"], exit_code=1) for file in files]
+    more, fewer = side_by_side(3, *commands)
+    ratio, megabytes = more.wall_ms / fewer.wall_ms, peak_mb(commands[0])
+    measured = f"{more}, {megabytes:.0f} MB: {ratio:.1f} times"
+    yield Line("`fleet`: 10,000 reports against 1,000", measured, "about 10 times, under 200 MB", ratio < 11 and megabytes < 200)
+
+
+ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {row.__name__: row for row in (small, large, tools, sysfs, log, growth, fleet)}

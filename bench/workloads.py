@@ -128,3 +128,9 @@ def mixed_log(path: Path, megabytes: int) -> Path:
 def xid_log(path: Path, lines: int) -> Path:
     line = "[ {0}.000000] NVRM: Xid (PCI:0000:{1:02x}:00): 43, pid={0}, name=python, Ch 00000008\n"
     return write(path, "".join(line.format(n, 16 + n % 8) for n in range(lines)))
+
+
+def reports(binary: Path, path: Path, nodes: int) -> Path:
+    """The demo's report, from each of many nodes."""
+    report = json.loads(subprocess.run([binary, "demo", "--format", "json"], capture_output=True).stdout)
+    return write(path, "".join(json.dumps({**report, "hostname": f"gpu{n:05}"}, indent=2) + "\n" for n in range(nodes)))

@@ -19,6 +19,9 @@ pub(crate) const LINK_HOPS: usize = 40;
 /// The nesting of a document or of a verdict's data.
 pub(crate) const NESTING: usize = 100;
 
+/// The least `ulimit -v` under which a run is started.
+pub(crate) const LEAST_ADDRESS_SPACE_BYTES: usize = 160 * MIB;
+
 /// The requests of one check.
 pub(crate) const CHECK_REQUESTS: usize = 200_000;
 /// The child processes of one check.

@@ -82,6 +82,7 @@ fn little_address_space() {
     let node = Node::new();
     node.passes_after("ulimit -v 500000;");
     Outcome::of(&mut node.shell("ulimit -v 250000; ./gpucheck demo")).exits(1).says(&["0 errors"]);
+    Outcome::of(&mut node.shell("ulimit -v 150000; ./gpucheck")).exits(2).says(&["raise `ulimit -v`"]);
 }
 
 #[test]

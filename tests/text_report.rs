@@ -1,6 +1,6 @@
 //! The text and JSON reports, and the exit codes.
 
-use crate::support::{BINARY, Outcome, Scratch};
+use crate::support::{BINARY, Outcome, Scratch, source};
 
 fn with_verdicts(bodies: &[(&str, &str)]) -> Scratch {
     let scratch = Scratch::new();
@@ -104,4 +104,13 @@ fn the_doctors_facts_stand_at_the_top_level() {
     for name in ["rocm_version", "rocm_root", "rocm_root_source", "install_kind"] {
         assert!(outcome.json().get(name).is_some(), "{name}");
     }
+}
+
+#[test]
+fn the_readme_shows_the_demos_real_report() {
+    let readme = std::fs::read_to_string(source("README.md")).unwrap();
+    let shown = readme.split("$ gpucheck demo --quiet\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let real = Scratch::new().gpucheck(&["demo", "--quiet"]).stdout;
+    let is_stable = |line: &&str| !line.contains("sha256:");
+    assert_eq!(Vec::from_iter(shown.lines().filter(is_stable)), Vec::from_iter(real.lines().filter(is_stable)));
 }

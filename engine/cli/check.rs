@@ -11,7 +11,7 @@ use rustix::fs::{Stat, fstat, stat};
 use super::format::Format;
 use super::options::RunOptions;
 use super::output::{self, ReportOptions};
-use super::{describe, packs, signals};
+use super::{describe, packs, process, signals};
 use crate::machine::described::Described;
 use crate::{Machine, Pack, Report, Run, atomic, bundle, parse};
 
@@ -89,6 +89,7 @@ pub(super) struct Demo {
 
 impl Demo {
     pub(super) fn run(self) -> Result<u8> {
+        process::ensure_room()?;
         let Some(pack) = Pack::embedded_names().flat_map(Pack::embedded).find(|pack| pack.files.get(SAMPLE).is_ok())
         else {
             bail!("this build has no sample machine");

@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::patience::Patience;
 use super::target::{Target, TargetOptions};
-use super::{packs, signals};
+use super::{packs, process, signals};
 use crate::pack::params::PID;
 use crate::run::Choice;
 use crate::site::{Effective, Node, Policy, state};
@@ -57,6 +57,7 @@ pub(super) struct RunOptions {
 impl RunOptions {
     /// The run, and the machine for it. From here on a signal ends that machine's children.
     pub(super) fn prepare(&self) -> Result<(Run, Machine)> {
+        process::ensure_room()?;
         crate::runtime::rhai::warm_up();
         let patience = Patience::new(self.timeout.unwrap_or(limits::RUN_TIMEOUT));
         let (target, mut run) = patience.reading("the packs, the policy or --replay", || {

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use anyhow::{Result, ensure};
 use rustix::process::{Resource, getrlimit};
+
+use crate::limits;
 
 /// Called before any thread starts.
 #[allow(unsafe_code)]
@@ -23,6 +26,17 @@ pub(super) fn prepare() {
         // SAFETY: it takes two integers, and no other thread is allocating.
         unsafe { libc::mallopt(setting, value) };
     }
+}
+
+/// A failed allocation aborts, so a run that is likely to meet one is not started.
+pub(super) fn ensure_room() -> Result<()> {
+    let least = limits::LEAST_ADDRESS_SPACE_BYTES;
+    ensure!(
+        getrlimit(Resource::As).current.is_none_or(|bytes| bytes >= least as u64),
+        "a run needs {} of address space: raise `ulimit -v`",
+        limits::in_mib(least)
+    );
+    Ok(())
 }
 
 /// Whether `nohup`, or the like, has asked this process to outlive its terminal.

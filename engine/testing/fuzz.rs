@@ -9,7 +9,7 @@ use proptest::sample::{Index, select};
 
 use super::seeded;
 use crate::bundle::{self, Bundle};
-use crate::kernel_log::{self, Clock};
+use crate::kernel_log::{self, Clock, SavedLog};
 use crate::machine::described::Described;
 use crate::machine::recorded::{Observation, Recorded};
 use crate::machine::{Answer, Fault, Origin, Request};
@@ -135,6 +135,18 @@ proptest! {
         let stored = serde_json::to_string(&log).unwrap();
         prop_assert_eq!(serde_json::from_str::<kernel_log::Log>(&stored).unwrap().records.len(), log.records.len());
         prop_assert!(log.records.iter().flat_map(|record| [record.unix_time, record.uptime]).flatten().all(f64::is_finite));
+    }
+
+    /// However the start is damaged, a fault further down is found, or the log is not trusted.
+    #[test]
+    fn saved_logs(line in select(LOG_LINES), damage in damage(), is_utf16: bool) {
+        let encoded = |text: &str| if is_utf16 { text.encode_utf16().flat_map(u16::to_le_bytes).collect() } else { Vec::from(text) };
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, [damaged(&encoded(line), &damage), encoded("\n[ 1.0] gpu: last\n")].concat()).unwrap();
+        if let Ok(saved) = SavedLog::open(file.path()) {
+            let log = saved.scan(&["gpu".into()], jiff::Timestamp::UNIX_EPOCH).unwrap();
+            prop_assert!(log.gap().is_some() || log.records.last().is_some_and(|last| last.message == "gpu: last"));
+        }
     }
 
     #[test]
