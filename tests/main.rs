@@ -9,6 +9,7 @@ mod fleet;
 mod formats;
 mod kernel_log;
 mod kubernetes;
+mod limits;
 mod lint;
 mod live;
 mod manifests;
