@@ -4,23 +4,25 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
-    let root = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").expect("cargo sets it"));
     println!("cargo::rerun-if-changed=policies\ncargo::rerun-if-changed=library");
     let mut packs = String::new();
-    for pack in entries(&root.join("policies"))?.iter().filter(|pack| pack.join("pack.toml").exists()) {
+    for pack in entries(Path::new("policies"))?.iter().filter(|pack| pack.join("pack.toml").exists()) {
         packs += &format!("({:?}, &[{}]),\n", pack.file_name().unwrap_or_default(), table(pack, pack)?);
     }
-    let library = root.join("library");
+    let library = Path::new("library");
     let code = format!(
         "pub(super) static PACKS: &[(&str, super::Embedded)] = &[{packs}];\npub(super) static LIBRARY: super::Embedded = &[{}];\n",
-        table(&library, &library)?
+        table(library, library)?
     );
     fs::write(Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("embedded.rs"), code)
 }
 
+/// The paths are relative to the package, since another copy of it may share this target folder.
 fn table(root: &Path, folder: &Path) -> io::Result<String> {
     let row = |path: &PathBuf| match path.strip_prefix(root) {
-        Ok(relative) if path.is_file() => Ok(format!("({relative:?}, include_bytes!({path:?})),\n")),
+        Ok(relative) if path.is_file() => {
+            Ok(format!("({relative:?}, include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {path:?}))),\n"))
+        }
         _ => table(root, path),
     };
     entries(folder)?.iter().map(row).collect()
