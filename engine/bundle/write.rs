@@ -104,9 +104,7 @@ fn header(run: &Run, report: &Report, packs: &[&Pack], machine: &Machine) -> Hea
     let ran: Vec<Pack> = packs.iter().copied().cloned().collect();
     // A pattern that matched only packs which did not apply would be refused on replay.
     let still_matching = |patterns: &[String]| -> Vec<String> {
-        let matches = |pattern: &&String| {
-            Selection { only: vec![(*pattern).clone()], ..Selection::default() }.validate(&ran).is_ok()
-        };
+        let matches = |pattern: &&String| Selection::skipping(pattern).validate(&ran).is_ok();
         patterns.iter().filter(matches).cloned().collect()
     };
     // A pack that did not apply may have lent just its log checks.

@@ -13,7 +13,7 @@ use crate::machine::live::{self, Live};
 use crate::pack::manifest::ToolPod;
 use crate::run::Choice;
 use crate::site::Node;
-use crate::{Machine, Pack, Run};
+use crate::{Machine, Pack, Run, archive};
 
 #[derive(Args)]
 #[command(next_help_heading = "Which machine")]
@@ -130,6 +130,6 @@ fn is_archive(path: &Path) -> bool {
     let mut start = [0; 2];
     let is_gzip = path.is_file()
         && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == *b"\x1f\x8b";
+        && archive::is_gzip(&start);
     is_gzip || path.extension().is_some_and(|extension| ["gz", "tgz", "tar"].iter().any(|known| extension == *known))
 }

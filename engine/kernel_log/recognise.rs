@@ -44,10 +44,11 @@ pub(super) enum Content {
 pub(super) fn content(mut source: impl BufRead) -> io::Result<Content> {
     let mut piece = next_piece(&mut source)?;
     let start = String::from_utf8_lossy(&piece);
-    if let Some(problem) = problem(&text::without_colour(&start), source.fill_buf()?.is_empty()) {
+    let start = text::without_colour(&start);
+    if let Some(problem) = problem(&start, source.fill_buf()?.is_empty()) {
         return Ok(Content::Useless(problem));
     }
-    if has_kernel_line(&piece) || is_bare_messages(&text::without_colour(&start)) {
+    if has_kernel_line(&piece) || is_bare_messages(&start) {
         return Ok(Content::Log);
     }
     while !piece.is_empty() && !has_kernel_line(&piece) {

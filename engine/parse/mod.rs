@@ -17,16 +17,13 @@ use crate::{Error, text};
 /// Reads one of the project's own TOML files. An error names the file and the line.
 pub(crate) fn toml<T: DeserializeOwned>(file: &str, source: &str) -> Result<T, Error> {
     toml::from_str(source).map_err(|error| {
-        let line = error.span().map(|span| format!(":{}", text::line_at(source, span.start)));
-        match other_format(source) {
-            Some(problem) => Error::invalid(file, problem),
-            None => {
-                let faulty_line =
-                    error.span().and_then(|span| source.lines().nth(text::line_at(source, span.start) - 1));
-                let pasted = faulty_line.and_then(pasted_character).unwrap_or_default();
-                Error::invalid(format!("{file}{}", line.unwrap_or_default()), with_suggestion(error.message()) + pasted)
-            }
+        if let Some(problem) = other_format(source) {
+            return Error::invalid(file, problem);
         }
+        let line = error.span().map(|span| text::line_at(source, span.start));
+        let pasted = line.and_then(|line| source.lines().nth(line - 1)).and_then(pasted_character);
+        let place = line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"));
+        Error::invalid(place, with_suggestion(error.message()) + pasted.unwrap_or_default())
     })
 }
 
